@@ -1,0 +1,39 @@
+"""sarlight turns SAR scenes into georeferenced, optical-looking pictures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sarlight.errors import SarlightError
+
+if TYPE_CHECKING:
+    from sarlight.cli.info import info
+    from sarlight.training.export import export
+    from sarlight.training.train import train
+    from sarlight.translation.demo import demo
+    from sarlight.translation.translate import translate
+
+__version__ = "0.1.0"
+__all__ = ["SarlightError", "demo", "export", "info", "train", "translate"]
+
+# Each verb loads on first use, so that translating needs no PyTorch and training no time for it.
+_MODULES = {
+    "demo": "translation.demo",
+    "export": "training.export",
+    "info": "cli.info",
+    "train": "training.train",
+    "translate": "translation.translate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'sarlight' has no attribute {name!r}")
+    try:
+        return getattr(import_module(f"sarlight.{_MODULES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if _MODULES[name].split(".")[0] not in ("training", "evaluation"):
+            raise
+        raise SarlightError(
+            f"{name} needs {error.name}, which is not installed; in sarlight's folder, run: "
+            'pip install ".[train]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Folders of SAR and optical images: finding the pairs, packing them, and sampling from the pack."""

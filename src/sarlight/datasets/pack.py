@@ -1,0 +1,91 @@
+"""A split as two memory-mapped arrays, from which crops cost no decoding."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarlight.errors import DatasetError
+from sarlight.model.gaps import fill_gaps
+from sarlight.radiometry.encoding import ANY_BAND, Encoding
+from sarlight.radiometry.polarisation import POLARISATIONS, UNNAMED_DB
+
+
+@dataclass(frozen=True)
+class Example:
+    """One pair: `db` is (bands, H, W), `picture` is (H, W, 3) and `valid` is (H, W)."""
+
+    name: str
+    polarisations: list[str | None]
+    calibrated: bool
+    pixel_size_m: float | None
+    db: NDArray[Any]
+    picture: NDArray[np.uint8]
+    valid: NDArray[np.bool_]
+
+
+def write_pack(examples: Iterable[Example], folder: Path) -> None:
+    """Store examples one at a time, with their gaps filled. The index comes last and marks a whole pack."""
+    folder.mkdir(parents=True, exist_ok=True)
+    index = []
+    with (folder / "sar.f16").open("wb") as sar, (folder / "optical.u8").open("wb") as optical:
+        for example in examples:
+            db = example.db - np.float32(UNNAMED_DB)
+            if not example.valid.all():
+                fill_gaps(db)
+            sar.write((db + UNNAMED_DB).astype("<f2").tobytes())
+            optical.write(example.picture.tobytes() + example.valid.tobytes())
+            facts = {key: value for key, value in vars(example).items() if not isinstance(value, np.ndarray)}
+            index.append(facts | {"shape": db.shape})
+        for file in (sar, optical):
+            file.flush()
+            os.fsync(file.fileno())
+    (folder / "index.part").write_text(json.dumps(index))
+    (folder / "index.part").replace(folder / "index.json")
+
+
+def is_pack(folder: Path) -> bool:
+    return (folder / "index.json").exists()
+
+
+def read_pack(folder: Path) -> list[Example]:
+    """The examples, as views of the files."""
+    index = json.loads((folder / "index.json").read_text())
+    if not index:
+        return []
+    sar, optical = np.asarray(np.memmap(folder / "sar.f16", "<f2", "r")), np.asarray(np.memmap(folder / "optical.u8", mode="r"))
+    examples = []
+    for facts in index:
+        bands, height, width = facts.pop("shape")
+        area = height * width
+        db, sar = np.split(sar, [bands * area])
+        picture, valid, optical = np.split(optical, [3 * area, 4 * area])
+        examples.append(
+            Example(
+                **facts,
+                db=db.reshape(bands, height, width),
+                picture=picture.reshape(height, width, 3),
+                valid=valid.view(np.bool_).reshape(height, width),
+            )
+        )
+    return examples
+
+
+def encoding_for(examples: Sequence[Example]) -> Encoding:
+    """The inputs of a network that takes all these examples."""
+    unnamed = [example for example in examples if None in example.polarisations]
+    if all(len(example.db) == 1 and not example.calibrated for example in unnamed):
+        found = {name for example in examples for name in example.polarisations}
+        return Encoding(tuple(name for name in POLARISATIONS if name in found) or (ANY_BAND,))
+    count = len(unnamed[0].db)
+    if odd := next((example for example in examples if len(example.db) != count), None):
+        raise DatasetError(
+            f"The SAR image {unnamed[0].name} has {count} unnamed band(s) and {odd.name} has {len(odd.db)}; "
+            'give all the same bands, or name them in dataset.toml, as in polarisation = "vv,vh".'
+        )
+    return Encoding(tuple(f"band{number}" for number in range(1, count + 1)))

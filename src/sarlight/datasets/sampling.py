@@ -1,0 +1,122 @@
+"""Random training batches. A batch depends on the seed and the step alone, so a run resumes exactly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarlight.datasets.pack import Example
+from sarlight.model.tiling import Window
+from sarlight.radiometry.encoding import Encoding, Feed
+from sarlight.radiometry.units import Floats
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """See the `fast` recipe for each setting."""
+
+    flips: bool
+    gain_db: float
+    speckle_db: float
+    band_dropout: float
+
+
+@dataclass(frozen=True)
+class Stock:
+    """One dataset's examples, its share of the batches, and whether its pictures have true colour."""
+
+    examples: Sequence[Example]
+    weight: float
+    colour: bool
+
+
+class Crops(NamedTuple):
+    sar: Floats
+    """(N, inputs, crop + 2 halo, crop + 2 halo)"""
+    picture: NDArray[np.uint8]
+    """(N, crop, crop, 3)"""
+    valid: NDArray[np.bool_]
+    """(N, crop, crop)"""
+    colour: NDArray[np.bool_]
+    """(N,)"""
+
+
+def cut(image: NDArray[Any], window: Window, axis: int = 0) -> NDArray[Any]:
+    """A window of the image whose rows are `axis`, mirrored where the window reaches outside."""
+    inside = window.clipped(*image.shape[axis : axis + 2])
+    part = image[(slice(None),) * axis + inside.slices()]
+    if inside == window:
+        return part
+    widths = [(0, 0)] * image.ndim
+    for i, (span, size) in enumerate(zip(inside.slices(window), window[2:], strict=True)):
+        widths[axis + i] = (span.start, size - span.stop)
+    return np.pad(part, widths, "symmetric")
+
+
+def _renumbered(feeds: Sequence[Feed | None]) -> list[Feed | None]:
+    return [feed and Feed(number, feed.centre_db) for number, feed in enumerate(feeds)]
+
+
+class Sampler:
+    def __init__(
+        self,
+        stocks: Sequence[Stock],
+        encoding: Encoding,
+        augmentation: Augmentation,
+        *,
+        batch: int,
+        crop_px: int,
+        halo_px: int,
+        seed: int,
+    ) -> None:
+        self._encoding, self._augmentation = encoding, augmentation
+        self._batch, self._crop_px, self._halo_px, self._seed = batch, crop_px, halo_px, seed
+        self._choices = [(example, stock.colour) for stock in stocks for example in stock.examples]
+        areas = [np.array([example.valid.size for example in stock.examples]) for stock in stocks]
+        odds = np.concatenate([stock.weight * area / area.sum() for stock, area in zip(stocks, areas, strict=True)])
+        self._cumulative = np.cumsum(odds / odds.sum())
+        # Drawing noise costs more than all the rest, so crops of one field serve.
+        side = 3 * (crop_px + 2 * halo_px)
+        self._noise = np.random.default_rng(seed).standard_normal((side, side), np.float32)
+
+    def __getitem__(self, step: int) -> Crops:
+        rng = np.random.default_rng([self._seed, step])
+        # One draw from each equal slice of the odds keeps every batch varied.
+        draws = (np.arange(self._batch) + rng.random(self._batch)) / self._batch
+        picks = np.searchsorted(self._cumulative[:-1], draws)
+        crops = [(*self._crop(self._choices[pick][0], rng), self._choices[pick][1]) for pick in picks]
+        return Crops(*(np.stack(part) for part in zip(*crops, strict=True)))
+
+    def _crop(self, example: Example, rng: np.random.Generator) -> list[NDArray[Any]]:
+        row, col = (int(rng.integers(max(size - self._crop_px, 0) + 1)) for size in example.valid.shape)
+        window = Window(row, col, self._crop_px, self._crop_px)
+        db = cut(example.db, window.grown(self._halo_px), axis=1).astype(np.float32)
+        feeds = self._feeds(example, rng)
+        sar = self._encoding.encode(self._varied(db, feeds, rng), _renumbered(feeds)).transpose(1, 2, 0)
+        images = [sar, cut(example.picture, window), cut(example.valid, window)]
+        if self._augmentation.flips:
+            turns, mirror = int(rng.integers(4)), int(rng.choice([1, -1]))
+            images = [np.rot90(image[::mirror], turns) for image in images]
+        return [images[0].transpose(2, 0, 1), *images[1:]]
+
+    def _varied(self, db: Floats, feeds: Sequence[Feed | None], rng: np.random.Generator) -> Floats:
+        """Each input's band with a common gain, and half the time with a gain and speckle of its own."""
+        gain_db, side = self._augmentation.gain_db, db.shape[1]
+        planes = db[[feed.band if feed else 0 for feed in feeds]] + np.float32(rng.normal(0, gain_db))
+        if (speckle_db := rng.uniform(-1, 1) * self._augmentation.speckle_db) > 0:
+            for plane in planes:
+                noise = self._noise[Window(*rng.integers(len(self._noise) - side, size=2), side, side).slices()]
+                plane += np.float32(speckle_db) * noise + np.float32(rng.normal(0, gain_db / 2))
+        return planes
+
+    def _feeds(self, example: Example, rng: np.random.Generator) -> list[Feed | None]:
+        """Sometimes keep one band alone: in its own input, or in all, as an unnamed picture arrives."""
+        feeds = self._encoding.feeds(example.polarisations, calibrated=example.calibrated)
+        if not self._encoding.is_named or rng.random() >= self._augmentation.band_dropout:
+            return feeds
+        present = [feed for feed in feeds if feed]
+        kept = present[rng.integers(len(present))]
+        everywhere = len(present) == 1 or rng.random() < 1 / 3
+        return [kept if everywhere or feed == kept else None for feed in feeds]

@@ -1,0 +1,29 @@
+"""The errors that a user can put right. Each message is one line: the cause, then the fix."""
+
+
+class SarlightError(Exception):
+    """Base of every error that sarlight raises on purpose."""
+
+
+class InputError(SarlightError):
+    """A scene, picture or option cannot be used as given."""
+
+
+class AmbiguousInputError(InputError):
+    """The input can be read in more than one way, and an option must say which."""
+
+
+class OutputError(SarlightError):
+    """The result cannot be written where it was asked for."""
+
+
+class ModelError(SarlightError):
+    """A model file or pretrained weights cannot be loaded, or an export is wrong."""
+
+
+class DatasetError(SarlightError):
+    """A dataset folder is incomplete or inconsistent."""
+
+
+class TrainingError(SarlightError):
+    """A recipe or run folder cannot be used, or training diverged."""

@@ -1,0 +1,44 @@
+"""The card that travels in a model file: all that is needed to use the model and to judge it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sarlight.errors import ModelError
+from sarlight.radiometry.encoding import Encoding
+
+FORMAT_VERSION = 1
+METADATA_KEY = "sarlight.card"
+
+
+@dataclass(frozen=True)
+class Card:
+    """See docs/formats.md for each field."""
+
+    encoding: Encoding
+    pixel_size_m: tuple[float, float] | None
+    stride_px: int
+    halo_px: int
+    precision: str
+    parameters: int
+    gmacs: float
+    recipe: str
+    steps: int
+    training_data: list[dict[str, Any]]
+    scores: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str, origin: str) -> "Card":
+        try:
+            fields = json.loads(text)
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ModelError(f"{origin} was made by a newer sarlight; upgrade sarlight.")
+            encoding = Encoding(**fields["encoding"] | {"bands": tuple(fields["encoding"]["bands"])})
+            size_m = fields["pixel_size_m"] and tuple(fields["pixel_size_m"])
+            return cls(**fields | {"encoding": encoding, "pixel_size_m": size_m})
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{origin} has a damaged card ({error}); export it again.") from error

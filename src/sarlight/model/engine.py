@@ -1,0 +1,98 @@
+"""A model file, loaded into ONNX Runtime."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarlight.errors import ModelError
+from sarlight.model import gaps
+from sarlight.model.card import METADATA_KEY, Card
+from sarlight.model.run import RunFolder
+from sarlight.model.tiling import Window, round_up
+from sarlight.outputs import StrPath
+from sarlight.radiometry.units import Floats
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as ONNX Runtime loads
+
+import onnxruntime
+
+Pixels: TypeAlias = NDArray[np.uint8]
+Mask: TypeAlias = NDArray[np.bool_]
+
+INPUT, OUTPUT = "sar", "picture"
+BUNDLED = Path(str(files("sarlight.model") / "sentinel-1.onnx"))
+MAX_MODEL_BYTES = 2**31
+
+
+def open_session(content: bytes, threads: int = 1) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    # Its plans are per input size, and a scene's edge tiles would each keep one.
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+class Model:
+    """A model file or a run folder's model; by default the bundled one.
+
+    Each call runs on one core, and any number of threads may call at once.
+    """
+
+    def __init__(self, path: StrPath | None = None) -> None:
+        self.path = BUNDLED if path is None else Path(path)
+        if self.path.is_dir():
+            self.path = RunFolder(self.path).model
+        fix = "give a model file or run folder from sarlight train or export."
+        if not self.path.is_file():
+            raise ModelError(f"{self.path} does not exist; {fix}")
+        if self.path.stat().st_size > MAX_MODEL_BYTES:
+            raise ModelError(f"{self.path} is too large to be a model; {fix}")
+        content = self.path.read_bytes()
+        try:
+            self._session = open_session(content)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ModelError(f"{self.path} is not an ONNX model, or is damaged; {fix}") from error
+        if (card := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)) is None:
+            raise ModelError(f"{self.path} is an ONNX model without a sarlight card; {fix}")
+        self.card = Card.from_json(card, str(self.path))
+        self.sha256 = hashlib.sha256(content).hexdigest()
+
+    def run(self, inputs: Floats) -> Pixels:
+        """(bands, H + 2 halo, W + 2 halo) to (H, W, 3), where H and W are multiples of the stride."""
+        picture: Pixels = self._session.run([OUTPUT], {INPUT: np.ascontiguousarray(inputs[None])})[0][0]
+        return picture
+
+    def paint(self, read: Callable[[Window], Floats], window: Window) -> tuple[Pixels, Mask]:
+        """The (H, W, 3) picture of a window that starts on the stride's grid, and where it is valid.
+
+        `read` gives the encoded input of any window, with NaN for nodata and outside the scene.
+        The result does not depend on how the scene is cut into windows.
+        """
+        stride = self.card.stride_px
+        whole = window._replace(height=round_up(window.height, stride), width=round_up(window.width, stride))
+        seen = whole.grown(self.card.halo_px)
+        inputs = read(seen)
+        missing = np.isnan(inputs).any(0)
+        valid = ~missing[window.slices(seen)]
+        if not valid.any():
+            return np.zeros((*valid.shape, 3), np.uint8), valid
+        if missing.any():
+            wider = seen.grown(gaps.REACH_PX)
+            inputs = read(wider)
+            gaps.fill_gaps(inputs)
+            inputs = inputs[:, *seen.slices(wider)]
+        picture = self.run(inputs)[window.slices(whole)]
+        if not valid.all():
+            picture[~valid] = 0
+        return picture, valid
+
+    def describe(self) -> dict[str, Any]:
+        return asdict(self.card) | {"file_bytes": self.path.stat().st_size, "sha256": self.sha256}

@@ -1,0 +1,51 @@
+"""Rectangles of pixels, and how a scene is cut into them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sarlight.radiometry.units import Floats
+
+
+def round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
+
+
+class Window(NamedTuple):
+    """A rectangle in scene pixels, which may reach outside the scene."""
+
+    row: int
+    col: int
+    height: int
+    width: int
+
+    def grown(self, margin: int) -> "Window":
+        return Window(self.row - margin, self.col - margin, self.height + 2 * margin, self.width + 2 * margin)
+
+    def clipped(self, height: int, width: int) -> "Window":
+        """The part inside a scene of that size; it may be empty."""
+        row, col = max(self.row, 0), max(self.col, 0)
+        bottom, right = min(self.row + self.height, height), min(self.col + self.width, width)
+        return Window(row, col, max(bottom - row, 0), max(right - col, 0))
+
+    def slices(self, within: "Window | None" = None) -> tuple[slice, slice]:
+        """Rows and columns in an array that covers `within`, or else the scene."""
+        row, col = (self.row - within.row, self.col - within.col) if within else (self.row, self.col)
+        return slice(row, row + self.height), slice(col, col + self.width)
+
+    def padded(self, values: Floats, inside: "Window") -> Floats:
+        """This window, given the (bands, H, W) values of its part `inside`, with NaN elsewhere."""
+        if inside == self:
+            return values
+        whole = np.full((len(values), self.height, self.width), np.nan, np.float32)
+        whole[:, *inside.slices(self)] = values
+        return whole
+
+
+def tiles(height: int, width: int, tile_px: int) -> list[Window]:
+    """Windows that cover a scene without overlap, row by row."""
+    return [
+        Window(row, col, tile_px, tile_px).clipped(height, width)
+        for row in range(0, height, tile_px)
+        for col in range(0, width, tile_px)
+    ]

@@ -1,0 +1,113 @@
+"""The `fast` generator: a U-Net that does all its work at a quarter of the resolution or less.
+
+No layer pads, and none uses statistics of its input once trained. So a pixel of the output is
+the same in a training crop, a tile and a whole scene, and no layer meets an edge it did not learn.
+"""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils import fuse_conv_bn_eval
+
+from sarlight.networks.generator import Generator
+
+CELL_PX = 4
+
+
+class ConvNorm(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, *, relu: bool = True) -> None:
+        conv = nn.Conv2d(inputs, outputs, kernel, stride, bias=False)
+        super().__init__(conv, nn.BatchNorm2d(outputs), *([nn.ReLU(inplace=True)] if relu else []))
+
+
+def trim(features: Tensor, cells: int) -> Tensor:
+    return features[..., cells:-cells, cells:-cells]
+
+
+class Block(nn.Module):
+    """A residual block that starts as the identity."""
+
+    def __init__(self, width: int, inner: int, kernel: int) -> None:
+        super().__init__()
+        self.margin = kernel // 2
+        self.gather, self.mix = ConvNorm(width, inner, kernel), ConvNorm(inner, width, 1, relu=False)
+        nn.init.zeros_(self.mix.get_parameter("1.weight"))
+
+    def forward(self, features: Tensor) -> Tensor:
+        change: Tensor = self.mix(self.gather(features))
+        return (trim(features, self.margin) if self.margin else features) + change
+
+
+class Rise(nn.Module):
+    """Doubles the resolution and adds the encoder's features."""
+
+    def __init__(self, inputs: int, outputs: int, skip_margin: int) -> None:
+        super().__init__()
+        self.skip_margin = skip_margin
+        self.narrow, self.blend = ConvNorm(inputs, outputs, 1), ConvNorm(outputs, outputs, 3)
+
+    def forward(self, features: Tensor, skip: Tensor) -> Tensor:
+        risen = F.interpolate(self.narrow(features), scale_factor=2.0)
+        blended: Tensor = self.blend(risen + trim(skip, self.skip_margin))
+        return blended
+
+
+class GridlessHead(nn.Module):
+    """A 3x3 convolution to the 4x4 pixels of each cell, which cannot paint a grid.
+
+    A plain pixel shuffle gives each of the 16 positions its own mean, and that shows as a grid.
+    Here all positions share a bias and the sum of their taps, so they have the same mean.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(3 * CELL_PX**2, width, 3, 3))
+        self.smooth = nn.Parameter(torch.randn(3, width) * 0.3 / width**0.5)
+        self.bias = nn.Parameter(torch.zeros(3))
+        offsets = (torch.arange(CELL_PX)[:, None] + 0.5) / CELL_PX - 0.5 - torch.arange(-1, 2)
+        taps = (1 - offsets.abs()).clamp(min=0)
+        self.bilinear: Tensor
+        self.register_buffer("bilinear", torch.einsum("iy,jx->ijyx", taps, taps), persistent=False)
+
+    def kernel(self) -> tuple[Tensor, Tensor]:
+        """The convolution's weight and bias, with outputs ordered by row, column and colour."""
+        smooth = self.smooth[None, None, :, :, None, None] * self.bilinear[:, :, None, None]
+        detail = self.weight - self.weight.mean((2, 3), keepdim=True)
+        return smooth.flatten(0, 2) + detail, self.bias.repeat(CELL_PX**2)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return unfold_cells(F.conv2d(features, *self.kernel()).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+def unfold_cells(cells: Tensor) -> Tensor:
+    """(N, H, W, 48) to (N, 4H, 4W, 3)."""
+    count, rows, cols, _ = cells.shape
+    by_row = cells.reshape(count, rows, cols, CELL_PX, 3 * CELL_PX).transpose(2, 3)
+    return by_row.reshape(count, rows * CELL_PX, cols * CELL_PX, 3)
+
+
+class FastGenerator(Generator):
+    """`widths` are the channels at 1/4, 1/8 and 1/16 of the resolution; `kernels` are the blocks' at 1/16."""
+
+    stride_px = 16
+
+    def __init__(self, bands: int, widths: tuple[int, int, int], inner: int, kernels: tuple[int, ...], last: int) -> None:
+        super().__init__()
+        fine, middle, coarse = widths
+        reach = sum(kernel // 2 for kernel in kernels)
+        self.bands, self.halo_px = bands, 30 + 16 * reach
+        self.fine = nn.Sequential(ConvNorm(bands, fine, 2 * CELL_PX, CELL_PX), ConvNorm(fine, fine, 3))
+        self.middle = nn.Sequential(ConvNorm(fine, middle, 2, 2), ConvNorm(middle, middle, 3))
+        self.coarse = nn.Sequential(ConvNorm(middle, coarse, 2, 2), *(Block(coarse, inner, k) for k in kernels))
+        self.rise_middle = Rise(coarse, middle, skip_margin=2 * reach)
+        self.rise_fine = Rise(middle, fine, skip_margin=4 * reach + 4)
+        self.texture = ConvNorm(fine, last, 1) if last else nn.Identity()
+        self.head: nn.Module = GridlessHead(last or fine)
+
+    def forward(self, sar: Tensor) -> Tensor:
+        fine = self.fine(sar)
+        middle = self.middle(fine)
+        picture: Tensor = self.head(self.texture(self.rise_fine(self.rise_middle(self.coarse(middle), middle), fine)))
+        return picture

@@ -1,0 +1,76 @@
+"""Conversion of stored values to decibels."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarlight.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float32]
+
+Units: TypeAlias = Literal["db", "power", "amplitude", "dn"]
+"""The first three are calibrated. "dn" is any uncalibrated number, which gets levelled."""
+
+FLOOR_DB = -50.0
+"""Far below any noise floor. Noise removal leaves zero and negative power, which lands here."""
+
+_UNIT_WORDS: dict[Units, str] = {
+    "db": "db|decibels?",
+    "power": "power|pwr|pow|intensity|natural",
+    "amplitude": "amplitude|amp",
+}
+
+
+def parse_units(name: str) -> Units:
+    if name.lower() not in get_args(Units):
+        raise InputError(f"Unknown units {name!r}; use --units db, power, amplitude or dn.")
+    return cast(Units, name.lower())
+
+
+def units_named_in(text: str) -> Units | None:
+    """The units that a tag or file name mentions. dB wins, since "intensity_db" is in dB."""
+    for units, words in _UNIT_WORDS.items():
+        if re.search(rf"(?<![a-z])({words})(?![a-z])", text, re.IGNORECASE):
+            return units
+    return None
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """dB = f(value * gain + bias) + offset_db, where f turns `curve` into dB."""
+
+    curve: Literal["db", "power", "amplitude"]
+    gain: float = 1.0
+    bias: float = 0.0
+    offset_db: float = 0.0
+
+    def to_db(self, values: Floats) -> Floats:
+        """A new array in dB, no lower than `FLOOR_DB`. NaN stays NaN."""
+        db = values * np.float32(self.gain)
+        if self.bias:
+            db += self.bias
+        if self.curve != "db":
+            np.log(np.maximum(db, np.float32(1e-30), out=db), out=db)
+            db *= (10 if self.curve == "power" else 20) / math.log(10)
+        if self.offset_db:
+            db += self.offset_db
+        return np.maximum(db, np.float32(FLOOR_DB), out=db)
+
+
+def multilook(db: Floats, rows: int, cols: int) -> Floats:
+    """Average (..., H, W) dB in power over whole cells of `rows` x `cols`, leaving NaN out."""
+    *lead, height, width = db.shape
+    cells = db[..., : height - height % rows, : width - width % cols]
+    valid = ~np.isnan(cells)
+    power = np.exp(cells * np.float32(math.log(10) / 10), where=valid, out=np.zeros_like(cells))
+
+    def total(values: NDArray[np.generic]) -> Floats:
+        by_rows = values.reshape(*lead, height // rows, rows, -1).sum(-2, dtype=np.float32)
+        return cast(Floats, sum(by_rows[..., col::cols] for col in range(cols)))
+
+    with np.errstate(invalid="ignore"):
+        return Scaling("power").to_db(total(power) / total(valid))

@@ -1,0 +1,1 @@
+"""SAR rasters in; Cloud-Optimized GeoTIFF, PNG and JPEG out."""

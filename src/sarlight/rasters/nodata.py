@@ -1,0 +1,45 @@
+"""Nodata that a file does not declare."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarlight.model.tiling import Window
+from sarlight.radiometry.units import Floats
+
+SOLID_PX = 8
+"""Zeros are a border where they fill a square of this size. Stray zeros are dark pixels."""
+LOWEST_VALUE = -9000.0
+"""Fill values such as -9999 and -32768 lie below this; no measurement does."""
+
+
+def solid(blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The pixels of an (H, W) mask that lie in a wholly set square of `SOLID_PX`."""
+    shifts = [1 << power for power in range(SOLID_PX.bit_length() - 1)]
+    corners = blank
+    for shift in shifts:
+        corners = corners[shift:] & corners[:-shift]
+        corners = corners[:, shift:] & corners[:, :-shift]
+    covered = np.zeros_like(blank)
+    covered[: corners.shape[0], : corners.shape[1]] = corners
+    for shift in shifts:
+        covered[shift:] |= covered[:-shift]
+        covered[:, shift:] |= covered[:, :-shift]
+    return covered
+
+
+def mask_undeclared(values: Floats, *, zero_borders: bool) -> None:
+    """Set infinities, fill values and solid zeros in (bands, H, W) to NaN, in place.
+
+    The result is exact `SOLID_PX` inside the array's edge. Minus infinity counts as zero, whose
+    logarithm it is.
+    """
+    for band in values:
+        if zero_borders and (zero := (band == 0) | (band == -np.inf)).any():
+            band[solid(zero | np.isnan(band))] = np.nan
+        if np.fmin.reduce(band, axis=None) < LOWEST_VALUE or np.fmax.reduce(band, axis=None) == np.inf:
+            band[((band < LOWEST_VALUE) & (band != -np.inf)) | (band == np.inf)] = np.nan
+
+
+def corners_of(height: int, width: int) -> list[Window]:
+    rows, cols = (0, height - SOLID_PX), (0, width - SOLID_PX)
+    return [Window(row, col, SOLID_PX, SOLID_PX).clipped(height, width) for row in rows for col in cols]

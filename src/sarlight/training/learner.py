@@ -1,0 +1,89 @@
+"""Everything that changes as a run goes on, and one step of that change."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from lightning_fabric import Fabric
+from torch import Tensor
+from torch.optim import Optimizer
+
+from sarlight.datasets.sampling import Crops
+from sarlight.training.objective import Batch, Objective, Terms
+
+
+def make_fabric(device: str) -> Fabric:
+    """One device, in bf16 only where the hardware does it natively; elsewhere it is slower than fp32."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if device == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return Fabric(accelerator=device, devices=1, precision="bf16-mixed" if native else "32-true")
+
+
+class Learner:
+    """An objective with its schedule and the running average of its generator, which is what gets exported."""
+
+    def __init__(self, objective: Objective, fabric: Fabric, average_decay: float) -> None:
+        self.objective, self.fabric, self._decay = objective, fabric, average_decay
+        self.average = copy.deepcopy(objective.generator).requires_grad_(False).eval()
+        self.steps, self.seconds = 0, 0.0
+        self._averaged, self._current = (
+            [value for value in network.state_dict().values() if value.is_floating_point()]
+            for network in (self.average, objective.generator)
+        )
+
+    def step(self, crops: Crops, progress: float) -> Terms:
+        """Learn from one batch. Rates are constant for the first half of the run, then fall to zero."""
+        moves = self.objective.moves(Batch.of(crops, self.fabric.device), progress)
+        losses: Terms = {}
+        while True:
+            with self.fabric.autocast():
+                move = next(moves, None)
+            if move is None:
+                break
+            player, terms = move
+            self.fabric.backward(torch.stack(list(terms.values())).sum())
+            for optimiser in self.objective.optimisers[player]:
+                for group in optimiser.param_groups:
+                    group["lr"] = optimiser.defaults["lr"] * min(1, 2 * (1 - progress))
+                optimiser.step()
+                optimiser.zero_grad()
+            losses |= {name: term.detach() for name, term in terms.items()}
+        self.steps += 1
+        # The average spans at most a tenth of the steps so far, so a short run is not held back.
+        torch._foreach_lerp_(self._averaged, self._current, max(1 - self._decay, min(1, 10 / self.steps)))
+        return losses
+
+    def _optimisers(self) -> Iterator[tuple[str, Optimizer]]:
+        for player, optimisers in self.objective.optimisers.items():
+            for number, optimiser in enumerate(optimisers):
+                yield f"optimiser.{player}.{number}.", optimiser
+
+    def tensors(self) -> dict[str, Tensor]:
+        tensors = self.objective.trained.state_dict(prefix="trained.") | self.average.state_dict(prefix="average.")
+        for prefix, optimiser in self._optimisers():
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{prefix}{index}.{name}": value for name, value in state.items()}
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        self.objective.trained.load_state_dict(under("trained.", tensors))
+        self.average.load_state_dict(under("average.", tensors))
+        for prefix, optimiser in self._optimisers():
+            weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+            state: dict[int, dict[str, Any]] = {}
+            for key, value in under(prefix, tensors).items():
+                index, name = key.split(".")
+                weight = weights[int(index)]
+                # Fused optimisers walk raw memory, so their state needs its weight's layout.
+                like = value.shape == weight.shape
+                state.setdefault(int(index), {})[name] = torch.empty_like(weight).copy_(value) if like else value
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
