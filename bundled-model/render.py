@@ -15,15 +15,20 @@ from pathlib import Path
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
 
+from sarlight.datasets.alignment import aligned
+from sarlight.datasets.layout import Dataset
+from sarlight.datasets.reading import SplitReader
+from sarlight.model.tiling import Window
+from sarlight.radiometry.polarisation import typical_db
 from sarlight.parallel import in_threads
 from sarlight.radiometry.optical import render_reflectance
 
 HAZE = np.array([0.022, 0.040, 0.066])
 """Red, green and blue path reflectance of a clear sky, which L1C products include."""
 TRANSMITTANCE = np.array([0.88, 0.82, 0.76])
-WATER = np.array([0.012, 0.034, 0.052])
+WATER = np.array([0.008, 0.024, 0.040])
 US_WHITE = {"T11SLT": (0.210, 0.203, 0.197), "T11SMT": (0.237, 0.227, 0.216), "T14RNT": (0.225, 0.228, 0.208)}
 """The L1C reflectance of the value 255 in each granule, estimated from its darkest pixels and its towns."""
 HELD_OUT = (
@@ -63,7 +68,8 @@ def render_us(folder: Path, output: Path) -> None:
         texas = row["granule"] == "T14RNT"
         dataset, split, name = output / ("san-antonio" if texas else "los-angeles"), row["split"], row["id"]
         sar, optical = (
-            np.asarray(Image.open(next((folder / split / side).glob(f"{name}.*")))) for side in ("sar", "optical")
+            np.asarray(Image.open(next((folder / split / side).glob(f"{name}.*"))))
+            for side in ("sar", "optical")
         )
         db = 20 * np.log10(np.maximum(sar, 4) / 255) - (11.5 if texas else 8.5)
         save_sar(place(dataset, split, "sar", f"{name}.tif"), db[None], ("VH",))
@@ -96,7 +102,11 @@ def render_sen1_2(folder: Path, output: Path) -> None:
             continue
         optical = sar.parents[1] / sar.parent.name.replace("s1", "s2") / sar.name.replace("_s1_", "_s2_")
         shutil.copyfile(sar, place(output, "train", "sar", sar.name))
-        reflectance = np.array([0.016, 0.022, 0.014]) + (np.asarray(Image.open(optical)) / 255) ** 1.4 * [0.19, 0.16, 0.13]
+        reflectance = np.array([0.016, 0.022, 0.014]) + (np.asarray(Image.open(optical)) / 255) ** 1.4 * [
+            0.19,
+            0.16,
+            0.13,
+        ]
         save_picture(place(output, "train", "optical", sar.name), reflectance)
 
 
@@ -104,27 +114,89 @@ def render_grey(folder: Path, output: Path) -> None:
     """Only its structure is used, so it keeps its level and gets the look's usual contrast."""
     for sar in sorted((folder / "train/sar").iterdir()):
         shutil.copyfile(sar, place(output, "train", "sar", sar.name))
-        grey = Image.open(folder / "train/optical" / sar.name).convert("L").point(lambda value: 40 + value * 0.6)
+        grey = (
+            Image.open(folder / "train/optical" / sar.name).convert("L").point(lambda value: 40 + value * 0.6)
+        )
         grey.save(place(output, "train", "optical", f"{sar.stem}.png"), compress_level=1)
 
 
+def smooth_noise(rng: np.random.Generator, shape: tuple[int, int], knots: int) -> NDArray:
+    coarse = Image.fromarray(rng.standard_normal((knots, knots), np.float32))
+    return np.asarray(coarse.resize(shape[::-1], Image.Resampling.BICUBIC))
+
+
+def simulated_water(rng: np.random.Generator, shape: tuple[int, int], roughest_db: float) -> NDArray:
+    """Speckled VV and VH power with patches of wind."""
+    level_db = np.array([rng.uniform(-25, roughest_db), rng.uniform(-32, -24)])[:, None, None]
+    wind_db = smooth_noise(rng, shape, 5) * rng.random() * np.array([1.2, 0.3])[:, None, None]
+    # GRD pixels are finer than the resolution, so neighbours share their speckle.
+    looks, shared = rng.uniform(3, 12), rng.integers(1, 3)
+    noise = rng.gamma(looks / shared**2, shared**2 / looks, (2, *np.add(shape, shared - 1)))
+    speckle = np.lib.stride_tricks.sliding_window_view(noise, (shared, shared), (1, 2)).mean((3, 4))
+    return 10 ** ((level_db + wind_db) / 10) * speckle
+
+
 def simulate_sea(output: Path, count: int = 96, side: int = 256) -> None:
-    """Simulated open sea from calm to rough, with wind patches and ships, paired with flat water."""
+    """Open sea from calm to rough, with ships, paired with flat water."""
     rng = np.random.default_rng(0)
     for number in range(count):
-        wind = np.asarray(Image.fromarray(rng.normal(size=(5, 5)).astype("f4")).resize((side, side), Image.BICUBIC))
-        roughness = rng.random()
-        level_db = np.array([-25 + 11 * roughness, rng.uniform(-33, -24.5)])[:, None, None]
-        power = 10 ** ((level_db + wind * rng.random() * [[[1.2]], [[0.3]]]) / 10)
+        power = simulated_water(rng, (side, side), roughest_db=-14)
         for _ in range(rng.poisson(1)):
-            (row, col), (height, width) = rng.integers(side, size=2), rng.permutation([rng.integers(2, 5), rng.integers(2, 20)])
-            power[:, row : row + height, col : col + width] = 10 ** (rng.uniform(-0.5, 1.5) - np.array([[[0]], [[0.8]]]))
-        # GRD pixels are finer than the resolution, so neighbours share their speckle.
-        looks, shared = rng.uniform(3, 12), rng.integers(1, 3)
-        noise = rng.gamma(looks / shared**2, shared**2 / looks, (2, side + shared - 1, side + shared - 1))
-        speckle = np.lib.stride_tricks.sliding_window_view(noise, (shared, shared), (1, 2)).mean((3, 4))
-        save_sar(place(output, "train", "sar", f"{number}.tif"), 10 * np.log10(power * speckle), ("VV", "VH"))
-        save_picture(place(output, "train", "optical", f"{number}.png"), np.broadcast_to(WATER, (side, side, 3)))
+            row, col = rng.integers(side, size=2)
+            height, width = rng.permutation([rng.integers(2, 5), rng.integers(2, 20)])
+            ship_db = rng.uniform(-5, 15) - np.array([0, 8])[:, None, None]
+            power[:, row : row + height, col : col + width] = 10 ** (ship_db / 10)
+        save_sar(place(output, "train", "sar", f"{number}.tif"), 10 * np.log10(power), ("VV", "VH"))
+        save_picture(
+            place(output, "train", "optical", f"{number}.png"), np.broadcast_to(WATER, (side, side, 3))
+        )
+
+
+def flooded_share(rng: np.random.Generator, shape: tuple[int, int], harbours: bool) -> NDArray:
+    """How much of each pixel a random coast, lake district, river or harbour covers."""
+    relief = sum(smooth_noise(rng, shape, knots) * 3 / knots for knots in (3, 7, 17, 41))
+    kind = rng.uniform(0, 1.1 if harbours else 0.75)
+    if kind < 0.55:
+        water = relief > np.quantile(relief, rng.uniform(0.35, 0.9))
+    elif kind < 0.75:
+        course = smooth_noise(rng, shape, 4)
+        water = np.abs(course - np.median(course)) < rng.uniform(0.12, 0.35) + 0.04 * relief
+    else:
+        basins = Image.fromarray(rng.random(rng.integers(5, 14, size=2)) < 0.4)
+        turned = basins.resize((512, 512), Image.Resampling.NEAREST).rotate(rng.uniform(0, 90))
+        water = np.asarray(turned)[128 : 128 + shape[0], 128 : 128 + shape[1]]
+    return np.asarray(Image.fromarray(water * np.uint8(255)).filter(ImageFilter.GaussianBlur(0.6))) / 255
+
+
+def simulate_shores(output: Path, count: int = 120, side: int = 256) -> None:
+    """Real land partly under simulated water. Real shores are too few to teach a sharp waterline."""
+    rng = np.random.default_rng(1)
+    for name in ("los-angeles", "san-antonio", "sen12ms-cr", "bigearthnet", "biomassters", "sen1-2"):
+        reader = SplitReader(
+            Dataset(output.with_name(name), {"polarisation": "vv"} if name == "sen1-2" else {}), "train"
+        )
+        lands = [aligned(reader.read(pair)) for pair in rng.permutation(reader.pairs)[:24]]
+        for number in range(count):
+            land = lands[number % len(lands)]
+            corner = (rng.integers(max(size - side, 0) + 1) for size in land.valid.shape)
+            window = Window(*corner, side, side).clipped(*land.valid.shape).slices()
+            db, picture = land.db[:, *window], land.picture[window]
+            if np.percentile(db[0], 20) < typical_db(land.polarisations[0]) - 6.5:  # it has water of its own
+                continue
+            share = flooded_share(rng, db.shape[1:], harbours=name in ("los-angeles", "sen12ms-cr"))
+            water = simulated_water(rng, db.shape[1:], roughest_db=-18.5)[
+                [("VV", "VH").index(p) for p in land.polarisations]
+            ]
+            power = share * water + (1 - share) * 10 ** (db / 10)
+            save_sar(
+                place(output, "train", "sar", f"{name}-{number}.tif"),
+                10 * np.log10(power),
+                land.polarisations,
+            )
+            mixed = share[..., None] * render_reflectance(WATER) + (1 - share[..., None]) * picture
+            Image.fromarray(np.rint(mixed).astype(np.uint8)).save(
+                place(output, "train", "optical", f"{name}-{number}.png"), compress_level=1
+            )
 
 
 def main(data: Path, output: Path, hold_out: bool) -> None:
@@ -134,6 +206,7 @@ def main(data: Path, output: Path, hold_out: bool) -> None:
     render_sen1_2(data / "sen1-2", output / "sen1-2")
     render_grey(data / "sen1-2-grey", output / "sen1-2-grey")
     simulate_sea(output / "simulated-sea")
+    simulate_shores(output / "simulated-shores")
 
 
 if __name__ == "__main__":

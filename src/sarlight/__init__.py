@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sarlight.errors import SarlightError
 
 if TYPE_CHECKING:
-    from sarlight.cli.info import info
+    from sarlight.inspection import info
     from sarlight.training.export import export
     from sarlight.training.train import train
     from sarlight.translation.demo import demo
@@ -19,7 +19,7 @@ __all__ = ["SarlightError", "demo", "export", "info", "train", "translate"]
 _MODULES = {
     "demo": "translation.demo",
     "export": "training.export",
-    "info": "cli.info",
+    "info": "inspection",
     "train": "training.train",
     "translate": "translation.translate",
 }

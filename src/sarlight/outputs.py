@@ -2,14 +2,21 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from sarlight.errors import OutputError
+from sarlight.errors import InputError, OutputError
 
 StrPath: TypeAlias = str | os.PathLike[str]
+
+
+def as_paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
+    """One path or several as a list, which must not be empty."""
+    if listed := [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]:
+        return listed
+    raise InputError("No path is given; give at least one.")
 
 
 def check_free(output: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:

@@ -26,7 +26,9 @@ def _edges(image: Floats, valid: NDArray[np.bool_]) -> NDArray[np.complex64]:
 
 def measure_shift(example: Example) -> tuple[int, int]:
     """The rows and columns by which to move the picture onto the SAR; zero unless the match is clear."""
-    middle = tuple(slice(max(0, size - _MAX_SIDE_PX) // 2, (size + _MAX_SIDE_PX) // 2) for size in example.valid.shape)
+    middle = tuple(
+        slice(max(0, size - _MAX_SIDE_PX) // 2, (size + _MAX_SIDE_PX) // 2) for size in example.valid.shape
+    )
     valid = example.valid[middle]
     if min(valid.shape) < 8 * MAX_SHIFT_PX or valid.mean() < 0.5:
         return 0, 0
@@ -43,7 +45,10 @@ def aligned(example: Example) -> Example:
     """The ground that both images show, after moving the picture onto the SAR."""
     shift = measure_shift(example)
     sar, optical = (
-        tuple(slice(max(sign * by, 0), size + min(sign * by, 0)) for by, size in zip(shift, example.valid.shape, strict=True))
+        tuple(
+            slice(max(sign * by, 0), size + min(sign * by, 0))
+            for by, size in zip(shift, example.valid.shape, strict=True)
+        )
         for sign in (1, -1)
     )
     valid = example.valid[sar] & example.valid[optical]

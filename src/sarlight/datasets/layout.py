@@ -90,7 +90,9 @@ class Dataset:
 
     def fingerprint(self) -> str:
         """Changes when a training or validation image is added, removed or changes in size."""
-        paths = [path for split in SPLITS[:2] for pair in self.pairs(split) for path in (pair.sar, pair.optical)]
+        paths = [
+            path for split in SPLITS[:2] for pair in self.pairs(split) for path in (pair.sar, pair.optical)
+        ]
         listing = [(path.relative_to(self.path).as_posix(), path.stat().st_size) for path in paths]
         return hashlib.sha256(repr(listing).encode()).hexdigest()[:16]
 

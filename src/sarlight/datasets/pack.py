@@ -58,7 +58,10 @@ def read_pack(folder: Path) -> list[Example]:
     index = json.loads((folder / "index.json").read_text())
     if not index:
         return []
-    sar, optical = np.asarray(np.memmap(folder / "sar.f16", "<f2", "r")), np.asarray(np.memmap(folder / "optical.u8", mode="r"))
+    sar, optical = (
+        np.asarray(np.memmap(folder / "sar.f16", "<f2", "r")),
+        np.asarray(np.memmap(folder / "optical.u8", mode="r")),
+    )
     examples = []
     for facts in index:
         bands, height, width = facts.pop("shape")

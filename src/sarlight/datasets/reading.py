@@ -61,7 +61,9 @@ class SplitReader:
         settings = self.dataset.settings
         with open_files([path]) as source:
             if source.grid.height * source.grid.width > MAX_IMAGE_PX:
-                raise DatasetError(f"{path} is larger than 16,384 x 16,384 pixels; cut it into smaller images.")
+                raise DatasetError(
+                    f"{path} is larger than 16,384 x 16,384 pixels; cut it into smaller images."
+                )
             try:
                 scene = Scene(source, settings.polarisation, settings.units)
             except AmbiguousInputError:
@@ -76,7 +78,7 @@ class SplitReader:
                     votes[Scene(source, self.dataset.settings.polarisation).bands[0].units] += 1
             if len(votes) != 1:
                 raise DatasetError(
-                    f"The SAR units of {self.dataset.path} are unclear; write units = \"power\", "
+                    f'The SAR units of {self.dataset.path} are unclear; write units = "power", '
                     '"amplitude" or "db" in its dataset.toml.'
                 )
             self._usual_units = next(iter(votes))

@@ -75,7 +75,9 @@ class Sampler:
         self._batch, self._crop_px, self._halo_px, self._seed = batch, crop_px, halo_px, seed
         self._choices = [(example, stock.colour) for stock in stocks for example in stock.examples]
         areas = [np.array([example.valid.size for example in stock.examples]) for stock in stocks]
-        odds = np.concatenate([stock.weight * area / area.sum() for stock, area in zip(stocks, areas, strict=True)])
+        odds = np.concatenate(
+            [stock.weight * area / area.sum() for stock, area in zip(stocks, areas, strict=True)]
+        )
         self._cumulative = np.cumsum(odds / odds.sum())
         # Drawing noise costs more than all the rest, so crops of one field serve.
         side = 3 * (crop_px + 2 * halo_px)
@@ -107,7 +109,9 @@ class Sampler:
         planes = db[[feed.band if feed else 0 for feed in feeds]] + np.float32(rng.normal(0, gain_db))
         if (speckle_db := rng.uniform(-1, 1) * self._augmentation.speckle_db) > 0:
             for plane in planes:
-                noise = self._noise[Window(*rng.integers(len(self._noise) - side, size=2), side, side).slices()]
+                noise = self._noise[
+                    Window(*rng.integers(len(self._noise) - side, size=2), side, side).slices()
+                ]
                 plane += np.float32(speckle_db) * noise + np.float32(rng.normal(0, gain_db / 2))
         return planes
 

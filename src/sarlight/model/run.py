@@ -25,6 +25,14 @@ class RunFolder:
         return self.path / "last.safetensors"
 
     @property
+    def best(self) -> Path:
+        return self.path / "best.safetensors"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / ".lock"
+
+    @property
     def calibration(self) -> Path:
         return self.path / "calibration.npy"
 
@@ -49,7 +57,9 @@ class RunFolder:
             manifest: dict[str, Any] = json.loads(self.manifest.read_bytes())
             version = manifest["format_version"]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise TrainingError(f"{self.path} is not a run; give a folder that sarlight train made.") from error
+            raise TrainingError(
+                f"{self.path} is not a run; give a folder that sarlight train made."
+            ) from error
         if version > RUN_FORMAT_VERSION:
             raise TrainingError(f"{self.path} was made by a newer sarlight; upgrade sarlight.")
         return manifest

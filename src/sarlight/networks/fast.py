@@ -5,11 +5,11 @@ the same in a training crop, a tile and a whole scene, and no layer meets an edg
 """
 
 import copy
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils import fuse_conv_bn_eval
 
 from sarlight.networks.generator import Generator
 
@@ -78,14 +78,17 @@ class GridlessHead(nn.Module):
         return smooth.flatten(0, 2) + detail, self.bias.repeat(CELL_PX**2)
 
     def forward(self, features: Tensor) -> Tensor:
-        return unfold_cells(F.conv2d(features, *self.kernel()).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        cells = F.conv2d(features, *self.kernel()).permute(0, 2, 3, 1)
+        count, rows, cols, _ = cells.shape
+        by_row = cells.reshape(count, rows, cols, CELL_PX, 3 * CELL_PX).transpose(2, 3)
+        return by_row.reshape(count, rows * CELL_PX, cols * CELL_PX, 3).permute(0, 3, 1, 2)
 
-
-def unfold_cells(cells: Tensor) -> Tensor:
-    """(N, H, W, 48) to (N, 4H, 4W, 3)."""
-    count, rows, cols, _ = cells.shape
-    by_row = cells.reshape(count, rows, cols, CELL_PX, 3 * CELL_PX).transpose(2, 3)
-    return by_row.reshape(count, rows * CELL_PX, cols * CELL_PX, 3)
+    def as_conv(self) -> nn.Conv2d:
+        """The plain convolution to cells in grey levels."""
+        weight, bias = self.kernel()
+        conv = nn.Conv2d(weight.shape[1], weight.shape[0], 3)
+        conv.load_state_dict({"weight": weight * 127.5, "bias": (bias + 1) * 127.5})
+        return conv
 
 
 class FastGenerator(Generator):
@@ -93,21 +96,29 @@ class FastGenerator(Generator):
 
     stride_px = 16
 
-    def __init__(self, bands: int, widths: tuple[int, int, int], inner: int, kernels: tuple[int, ...], last: int) -> None:
+    def __init__(
+        self, bands: int, stem: int, widths: Sequence[int], inner: int, kernels: Sequence[int]
+    ) -> None:
         super().__init__()
         fine, middle, coarse = widths
         reach = sum(kernel // 2 for kernel in kernels)
         self.bands, self.halo_px = bands, 30 + 16 * reach
-        self.fine = nn.Sequential(ConvNorm(bands, fine, 2 * CELL_PX, CELL_PX), ConvNorm(fine, fine, 3))
+        self.fine = nn.Sequential(ConvNorm(bands, stem, 2 * CELL_PX, CELL_PX), ConvNorm(stem, fine, 3))
         self.middle = nn.Sequential(ConvNorm(fine, middle, 2, 2), ConvNorm(middle, middle, 3))
-        self.coarse = nn.Sequential(ConvNorm(middle, coarse, 2, 2), *(Block(coarse, inner, k) for k in kernels))
+        self.coarse = nn.Sequential(
+            ConvNorm(middle, coarse, 2, 2), *(Block(coarse, inner, k) for k in kernels)
+        )
         self.rise_middle = Rise(coarse, middle, skip_margin=2 * reach)
         self.rise_fine = Rise(middle, fine, skip_margin=4 * reach + 4)
-        self.texture = ConvNorm(fine, last, 1) if last else nn.Identity()
-        self.head: nn.Module = GridlessHead(last or fine)
+        self.head = GridlessHead(fine)
 
     def forward(self, sar: Tensor) -> Tensor:
         fine = self.fine(sar)
         middle = self.middle(fine)
-        picture: Tensor = self.head(self.texture(self.rise_fine(self.rise_middle(self.coarse(middle), middle), fine)))
+        picture: Tensor = self.head(self.rise_fine(self.rise_middle(self.coarse(middle), middle), fine))
         return picture
+
+    def for_export(self) -> tuple[nn.Module, int]:
+        network = copy.deepcopy(self).eval()
+        network.add_module("head", self.head.as_conv())
+        return network, CELL_PX

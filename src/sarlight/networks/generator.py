@@ -32,8 +32,11 @@ class Generator(nn.Module):
         # The count is bilinear in height and width; this is its area term, free of the halo.
         return (macs(2, 2) - 2 * macs(2, 1) + macs(1, 1)) / 1e9
 
-    def for_export(self) -> nn.Module:
-        """The same function with (N, H, W, 3) output from 0 to 255, in a form that runs fast."""
+    def for_export(self) -> tuple[nn.Module, int]:
+        """A network that paints square cells of pixels, and the side of a cell.
+
+        It gives (N, side * side * 3, H / side, W / side) in grey levels, ordered by row, column and colour.
+        """
         raise NotImplementedError
 
 

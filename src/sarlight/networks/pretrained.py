@@ -1,14 +1,15 @@
 """ImageNet networks from timm, with real weights or not at all."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import timm
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
+from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
 
 from sarlight.errors import ModelError
@@ -35,49 +36,48 @@ def weights_file(name: str) -> Path:
 
 
 class Pretrained(nn.Module):
-    """A frozen timm network that takes pictures from -1 to 1. `options` go to `timm.create_model`."""
+    """A frozen timm network that takes pictures from -1 to 1.
 
-    def __init__(self, name: str, **options: Any) -> None:
+    `part` names the one submodule to keep, and `options` go to `timm.create_model`.
+    """
+
+    def __init__(self, name: str, part: str = "", **options: Any) -> None:
         super().__init__()
         path = weights_file(name)
-        self.network = timm.create_model(name, **options)
+        with torch.device("meta"):
+            whole = timm.create_model(name, **options)
+        self.network = whole.get_submodule(part)
         try:
-            missing = self.network.load_state_dict(load_file(path), strict=False).missing_keys
-        except (SafetensorError, RuntimeError):
-            missing = ["all"]
-        if missing:
-            raise ModelError(f"{path} does not hold the weights of {name}; download it again.")
-        config: Any = self.network.pretrained_cfg
+            with safe_open(path, "pt") as file:
+                self.network.load_state_dict(
+                    {
+                        key: file.get_tensor(f"{part}.{key}".lstrip(".")).to(like.dtype, copy=True)
+                        for key, like in self.network.state_dict().items()
+                    },
+                    assign=True,
+                )
+        except (SafetensorError, RuntimeError) as error:
+            raise ModelError(f"{path} does not hold the weights of {name}; download it again.") from error
+        config: Any = whole.pretrained_cfg
         mean, std = (torch.tensor(config[key]).view(3, 1, 1) for key in ("mean", "std"))
         self.gain: Tensor
         self.shift: Tensor
         self.register_buffer("gain", 0.5 / std)
         self.register_buffer("shift", (0.5 - mean) / std)
-        self.requires_grad_(False).eval()
+        _fold_batch_norms(self.eval())
+        self.requires_grad_(False)
 
     def standardize(self, pictures: Tensor) -> Tensor:
-        return (pictures * self.gain + self.shift).contiguous(memory_format=torch.channels_last)
+        return pictures * self.gain + self.shift
+
+    def forward(self, pictures: Tensor) -> Any:
+        return self.network(self.standardize(pictures).contiguous(memory_format=torch.channels_last))
 
 
-class ResNetStages(Pretrained):
-    """The first stages of a ResNet."""
-
-    def __init__(self, name: str, stages: int) -> None:
-        super().__init__(name, features_only=True, out_indices=tuple(range(1, stages + 1)))
-        info: Any = self.network.feature_info
-        self.widths: list[int] = info.channels()
-        fold_batch_norms(self.network)
-
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        features: list[Tensor] = self.network(self.standardize(pictures))
-        return features
-
-
-def fold_batch_norms(network: nn.Module) -> None:
-    """Merge each BatchNorm into the convolution registered just before it, in a network in eval mode."""
+def _fold_batch_norms(network: nn.Module) -> None:
+    """Merge each BatchNorm into the convolution registered just before it."""
     for parent in list(network.modules()):
-        children = list(parent.named_children())
-        for (conv_name, conv), (norm_name, norm) in zip(children, children[1:], strict=False):
-            if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
-                setattr(parent, norm_name, nn.Identity())
+                setattr(parent, norm_name, norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity())

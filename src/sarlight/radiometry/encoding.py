@@ -54,7 +54,9 @@ class Encoding:
     def _feeds_by_name(self, polarisations: Sequence[str | None]) -> list[Feed | None]:
         found = {name: Feed(band, typical_db(name)) for band, name in enumerate(polarisations) if name}
         if not found:
-            example = {1: "vv or --pol vh", 2: "vv,vh"}.get(len(polarisations), "hh,hv,vh,vv (- skips a band)")
+            example = {1: "vv or --pol vh", 2: "vv,vh"}.get(
+                len(polarisations), "hh,hv,vh,vv (- skips a band)"
+            )
             raise AmbiguousInputError(
                 f"nothing tells the polarisation of its {len(polarisations)} band(s); give it, "
                 f"as in --pol {example}."

@@ -76,7 +76,9 @@ class Grid:
             height=-(-self.height // rows),
             width=-(-self.width // cols),
             transform=self.transform and self.transform @ Affine.scale(cols, rows),
-            gcps=tuple(GroundControlPoint(p.row / rows, p.col / cols, p.x, p.y, p.z, p.id) for p in self.gcps),
+            gcps=tuple(
+                GroundControlPoint(p.row / rows, p.col / cols, p.x, p.y, p.z, p.id) for p in self.gcps
+            ),
             rpcs=self.rpcs and _multilooked_rpcs(self.rpcs, rows, cols),
         )
 

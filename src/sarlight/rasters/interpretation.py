@@ -39,7 +39,9 @@ def declared_polarisations(infos: Sequence[BandInfo]) -> tuple[list[str | None],
     def only(*texts: str) -> str | None:
         return next((names[0] for text in texts if len(names := named_in(text)) == 1), None)
 
-    tagged = [only(info.description, *(info.tags.get(tag, "") for tag in _POLARISATION_TAGS)) for info in infos]
+    tagged = [
+        only(info.description, *(info.tags.get(tag, "") for tag in _POLARISATION_TAGS)) for info in infos
+    ]
     named = [name or only(info.file_name) for name, info in zip(tagged, infos, strict=True)]
     for names, origin in ((named, "metadata" if named == tagged else "file name"), (tagged, "metadata")):
         given = [name for name in names if name]

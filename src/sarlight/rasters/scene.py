@@ -25,8 +25,13 @@ _READ_BUDGET_PX = 1 << 21
 class Scene:
     """A source whose units and polarisations have been decided, once, from a sample of all of it."""
 
-    def __init__(self, source: Source, pol: str | Sequence[str] | None = None, units: str | None = None) -> None:
-        given = (None if pol is None else parse_polarisations(pol), None if units is None else parse_units(units))
+    def __init__(
+        self, source: Source, pol: str | Sequence[str] | None = None, units: str | None = None
+    ) -> None:
+        given = (
+            None if pol is None else parse_polarisations(pol),
+            None if units is None else parse_units(units),
+        )
         self.source = source
         self.grid = source.grid
         self.looks = (1, 1)
@@ -50,7 +55,11 @@ class Scene:
         """Which band each input of a network gets."""
         with self._named_errors():
             takes_colour = not encoding.is_named and len(encoding.bands) == 3
-            if self._is_colour and not takes_colour and self.bands[0].polarisation_from not in ("option", "metadata"):
+            if (
+                self._is_colour
+                and not takes_colour
+                and self.bands[0].polarisation_from not in ("option", "metadata")
+            ):
                 raise InputError(
                     "it is a colour picture, not SAR; give the grey image or the backscatter, or name "
                     "the bands of a false-colour composite, as in --pol vv,vh,-."

@@ -20,6 +20,8 @@ from sarlight.model.tiling import Window
 from sarlight.radiometry.units import Floats
 from sarlight.rasters.grid import Grid
 
+_WARNINGS_LOCK = threading.Lock()  # catch_warnings changes global state
+
 MAX_BANDS = 64
 MAX_PIXELS = 10**11
 """Over 200 Sentinel-1 scenes. A larger size is more likely a damaged header."""
@@ -49,7 +51,9 @@ class Source(Protocol):
 
 def _as_floats(values: NDArray[Any], invalid: NDArray[np.bool_] | None) -> Floats:
     with np.errstate(over="ignore"):  # float64 nodata lies beyond float32
-        floats: Floats = (np.abs(values) if np.iscomplexobj(values) else values).astype(np.float32, copy=False)
+        floats: Floats = (np.abs(values) if np.iscomplexobj(values) else values).astype(
+            np.float32, copy=False
+        )
     if invalid is not None:
         floats[invalid] = np.nan
     return floats
@@ -89,7 +93,9 @@ class FileSource:
         ]
         self.bands = [_band_info(dataset, index) for dataset, index in self._origins]
         if not all(self.grid.matches(Grid.of(dataset)) for dataset in datasets[1:]):
-            raise InputError(f"{self.name}: these do not share one grid; warp them to one, or give one alone.")
+            raise InputError(
+                f"{self.name}: these do not share one grid; warp them to one, or give one alone."
+            )
 
     def cache_bytes(self, height_px: int) -> int:
         """The block cache that GDAL needs so as to decode each block once for a row of windows."""
@@ -114,8 +120,12 @@ class FileSource:
             with self._lock:
                 values = dataset.read(index, window=area)
                 nodata, flags = dataset.nodatavals[index - 1], dataset.mask_flag_enums[index - 1]
-                invalid = dataset.read_masks(index, window=area) == 0 if MaskFlags.per_dataset in flags else None
-                palette = dataset.colormap(index) if dataset.colorinterp[index - 1] == ColorInterp.palette else None
+                invalid = (
+                    dataset.read_masks(index, window=area) == 0 if MaskFlags.per_dataset in flags else None
+                )
+                palette = (
+                    dataset.colormap(index) if dataset.colorinterp[index - 1] == ColorInterp.palette else None
+                )
         except RasterioError as error:
             raise _unreadable(dataset.name, error) from error
         if nodata is not None and not np.isnan(nodata):
@@ -160,7 +170,7 @@ def open_raster(path: Path) -> DatasetReader:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the raster files in it.")
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
             dataset = rasterio.open(path)
     except RasterioError as error:
         if "not recognized" not in str(error):

@@ -10,18 +10,16 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from sarlight.datasets.sampling import Crops
+from sarlight.networks.devices import choose_device, has_bf16
 from sarlight.training.objective import Batch, Objective, Terms
 
 
 def make_fabric(device: str) -> Fabric:
     """One device, in bf16 only where the hardware does it natively; elsewhere it is slower than fp32."""
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    if device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return Fabric(accelerator=device, devices=1, precision="bf16-mixed" if native else "32-true")
+    chosen = choose_device(device)
+    return Fabric(
+        accelerator=chosen.type, devices=1, precision="bf16-mixed" if has_bf16(chosen) else "32-true"
+    )
 
 
 class Learner:
@@ -30,14 +28,13 @@ class Learner:
     def __init__(self, objective: Objective, fabric: Fabric, average_decay: float) -> None:
         self.objective, self.fabric, self._decay = objective, fabric, average_decay
         self.average = copy.deepcopy(objective.generator).requires_grad_(False).eval()
-        self.steps, self.seconds = 0, 0.0
         self._averaged, self._current = (
             [value for value in network.state_dict().values() if value.is_floating_point()]
             for network in (self.average, objective.generator)
         )
 
-    def step(self, crops: Crops, progress: float) -> Terms:
-        """Learn from one batch. Rates are constant for the first half of the run, then fall to zero."""
+    def step(self, crops: Crops, number: int, progress: float) -> Terms:
+        """Learn from batch `number`, counted from 1. Rates are constant for the first half of the run, then fall to zero."""
         moves = self.objective.moves(Batch.of(crops, self.fabric.device), progress)
         losses: Terms = {}
         while True:
@@ -53,9 +50,8 @@ class Learner:
                 optimiser.step()
                 optimiser.zero_grad()
             losses |= {name: term.detach() for name, term in terms.items()}
-        self.steps += 1
         # The average spans at most a tenth of the steps so far, so a short run is not held back.
-        torch._foreach_lerp_(self._averaged, self._current, max(1 - self._decay, min(1, 10 / self.steps)))
+        torch._foreach_lerp_(self._averaged, self._current, max(1 - self._decay, min(1, 10 / number)))
         return losses
 
     def _optimisers(self) -> Iterator[tuple[str, Optimizer]]:
@@ -64,7 +60,9 @@ class Learner:
                 yield f"optimiser.{player}.{number}.", optimiser
 
     def tensors(self) -> dict[str, Tensor]:
-        tensors = self.objective.trained.state_dict(prefix="trained.") | self.average.state_dict(prefix="average.")
+        tensors = self.objective.trained.state_dict(prefix="trained.") | self.average.state_dict(
+            prefix="average."
+        )
         for prefix, optimiser in self._optimisers():
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{prefix}{index}.{name}": value for name, value in state.items()}
@@ -81,7 +79,9 @@ class Learner:
                 weight = weights[int(index)]
                 # Fused optimisers walk raw memory, so their state needs its weight's layout.
                 like = value.shape == weight.shape
-                state.setdefault(int(index), {})[name] = torch.empty_like(weight).copy_(value) if like else value
+                state.setdefault(int(index), {})[name] = (
+                    torch.empty_like(weight).copy_(value) if like else value
+                )
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
 
 

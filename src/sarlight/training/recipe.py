@@ -6,7 +6,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from sarlight.errors import TrainingError
 from sarlight.outputs import StrPath
@@ -25,10 +34,11 @@ class _Table(BaseModel):
 
 
 class NetworkSettings(_Table):
+    stem: Width
     widths: tuple[Width, Width, Width]
     inner: Width
-    kernels: tuple[int, ...]
-    last: int
+    kernels: Annotated[tuple[Literal[1, 3], ...], Field(max_length=16)]
+    critic: Width
 
 
 class DataSettings(_Table):
@@ -44,7 +54,7 @@ class DataSettings(_Table):
 
 class OptimiserSettings(_Table):
     rate: PositiveFloat
-    matrix_rate: NonNegativeFloat
+    matrix_rate: PositiveFloat
     critic_rate: PositiveFloat
     betas: tuple[Decay, Decay]
     momentum: Decay
@@ -53,21 +63,19 @@ class OptimiserSettings(_Table):
 
 
 class LossSettings(_Table):
-    backbone: str
-    stages: int
     pixel: NonNegativeFloat
+    structure: NonNegativeFloat
+    correlation: NonNegativeFloat
     perceptual: NonNegativeFloat
     texture: NonNegativeFloat
-    tmode: str
     adversarial: NonNegativeFloat
-    spectrum: NonNegativeFloat
-    grid: NonNegativeFloat
     warm_up: Share
-    cw: int
-    cs: int
-    fw: int
-    fk: int
-    pool: int
+
+
+class ValidationSettings(_Table):
+    chips: NonNegativeInt
+    chip_cost: PositiveFloat
+    keep: Literal["best", "last"]
 
 
 class Recipe(_Table):
@@ -79,6 +87,7 @@ class Recipe(_Table):
     data: DataSettings
     optimiser: OptimiserSettings
     loss: LossSettings
+    validation: ValidationSettings
     datasets: dict[str, dict[str, Any]] = {}
 
 
@@ -92,7 +101,9 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _merged(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     return base | {
-        key: _merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        key: _merged(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
         for key, value in changes.items()
     }
 
@@ -112,7 +123,9 @@ def load_recipe(recipe: StrPath, overrides: Sequence[str] = ()) -> Recipe:
     built_in = {path.stem: path for path in _BUILT_IN.glob("*.toml")}
     path = built_in.get(str(recipe), Path(recipe))
     if not path.suffix and not path.is_file():
-        raise TrainingError(f"There is no recipe {str(recipe)!r}; give a .toml file, or {nearest(str(recipe), built_in)}")
+        raise TrainingError(
+            f"There is no recipe {str(recipe)!r}; give a .toml file, or {nearest(str(recipe), built_in)}"
+        )
     values = defaults = read_toml(built_in[DEFAULT_RECIPE])
     for changes in (read_toml(path), *map(_parse_override, overrides)):
         values = _merged(values, changes)
@@ -122,7 +135,11 @@ def load_recipe(recipe: StrPath, overrides: Sequence[str] = ()) -> Recipe:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"]))
         if fault["type"] != "extra_forbidden":
-            raise TrainingError(f"The recipe's {key} is {fault['input']!r}; {fault['msg'].lower()}.") from None
+            raise TrainingError(
+                f"The recipe's {key} is {fault['input']!r}; {fault['msg'].lower()}."
+            ) from None
         known = [*flattened(defaults), *Recipe.model_fields]
         moved = [name for name in known if name.endswith(f".{fault['loc'][-1]}")]
-        raise TrainingError(f"The recipe has no setting {key!r}; {nearest((moved or [key])[0], known)}") from None
+        raise TrainingError(
+            f"The recipe has no setting {key!r}; {nearest((moved or [key])[0], known)}"
+        ) from None

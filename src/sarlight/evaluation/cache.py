@@ -1,0 +1,56 @@
+"""A size-limited folder of arrays, for what is costly to compute and never changes."""
+
+import hashlib
+import os
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarlight.errors import OutputError
+from sarlight.outputs import staged
+
+CACHE_VARIABLE = "SARLIGHT_CACHE"
+MAX_BYTES = 2 * 2**30
+
+
+class ArrayCache:
+    """When full it drops what earlier processes used longest ago, and then takes no more."""
+
+    def __init__(self) -> None:
+        base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sarlight")
+        self._folder = Path(os.environ.get(CACHE_VARIABLE) or base, "sarlight-features-1")
+        stats = {path: path.stat() for path in self._folder.glob("*.npz")}
+        self._unused = {
+            path: stats[path].st_size for path in sorted(stats, key=lambda path: stats[path].st_mtime)
+        }
+        self._bytes = sum(self._unused.values())
+
+    def _path(self, key: bytes) -> Path:
+        return self._folder / f"{hashlib.sha256(key).hexdigest()[:32]}.npz"
+
+    def get(self, key: bytes) -> dict[str, NDArray[Any]] | None:
+        self._unused.pop(path := self._path(key), None)
+        try:
+            with np.load(path) as file:
+                arrays = dict(file)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            return None
+        with suppress(OSError):
+            os.utime(path)
+        return arrays
+
+    def put(self, key: bytes, arrays: dict[str, Any]) -> None:
+        """Store the arrays if there is room and the folder can be written; results never depend on it."""
+        size = sum(array.nbytes for array in arrays.values())
+        with suppress(OSError, OutputError):
+            while self._bytes + size > MAX_BYTES and self._unused:
+                self._bytes -= self._unused.pop(oldest := next(iter(self._unused)))
+                oldest.unlink()
+            if self._bytes + size <= MAX_BYTES:
+                with staged(self._path(key)) as scratch:
+                    np.savez(scratch, **arrays)
+                self._bytes += size

@@ -1,0 +1,49 @@
+"""Metrics on pixels. Pictures are (3, H, W) from 0 to 1, and `valid` is (H, W)."""
+
+import math
+
+import torch
+from torch import Tensor
+
+_SSIM_RADIUS, _SSIM_SIGMA = 5, 1.5
+MAX_PSNR_DB = 100.0
+
+
+def _gaussian_rows(size: int, device: torch.device) -> Tensor:
+    """The matrix that smooths a column with SSIM's window, wherever that fits."""
+    offsets = (
+        torch.arange(size, device=device)
+        - torch.arange(_SSIM_RADIUS, size - _SSIM_RADIUS, device=device)[:, None]
+    )
+    weights = torch.exp(-0.5 * (offsets / _SSIM_SIGMA) ** 2) * (offsets.abs() <= _SSIM_RADIUS)
+    return weights / weights.sum(1, keepdim=True)
+
+
+def ssim(made: Tensor, real: Tensor, valid: Tensor) -> float:
+    """Wang et al. (2004), over the windows that lie wholly on valid pixels, or else over all.
+
+    torchmetrics pads, takes no mask, and smooths with a full 2-D kernel, which costs more here
+    than the model being scored.
+    """
+    planes = torch.cat([made, real, made * made + real * real, made * real, (~valid)[None].float()])
+    smooth = (
+        _gaussian_rows(made.shape[1], made.device) @ planes @ _gaussian_rows(made.shape[2], made.device).T
+    )
+    a, b, squares, product, gaps = smooth.split(3)
+    c1, c2 = 0.01**2, 0.03**2
+    similarity = (
+        (2 * a * b + c1)
+        * (2 * (product - a * b) + c2)
+        / ((a * a + b * b + c1) * (squares - a * a - b * b + c2))
+    )
+    whole = gaps[0] == 0
+    return float(similarity[:, whole].mean() if whole.any() else similarity.mean())
+
+
+def pixel_metrics(made: Tensor, real: Tensor, valid: Tensor) -> dict[str, float]:
+    mse = float((made - real).square()[:, valid].mean())
+    return {
+        "mse": mse,
+        "psnr": -10 * math.log10(max(mse, 10 ** (-MAX_PSNR_DB / 10))),
+        "ssim": ssim(made, real, valid),
+    }

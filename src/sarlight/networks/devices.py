@@ -1,0 +1,20 @@
+"""Where PyTorch runs, and in which precision."""
+
+import torch
+
+from sarlight.errors import InputError
+
+
+def choose_device(name: str) -> torch.device:
+    """ "auto" takes the best there is. Asking for a device that is not there is an error."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    usable = [kind for kind in present if present[kind]]
+    if name not in ("auto", *usable):
+        raise InputError(f"There is no device {name!r} here; use --device {' or '.join(usable)}.")
+    return torch.device(usable[0] if name == "auto" else name)
+
+
+def has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -1,0 +1,33 @@
+"""A raster file in a few facts."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sarlight.errors import AmbiguousInputError
+from sarlight.rasters.naming import acquisition
+from sarlight.rasters.scene import SYNTHETIC_TAG, Scene
+from sarlight.rasters.source import open_files
+
+
+def describe_raster(path: Path, pol: str | Sequence[str] | None, units: str | None) -> dict[str, Any]:
+    """A scene as translation would read it, or one of our pictures with its tags."""
+    with open_files([path]) as source:
+        grid, first, size_m = source.grid, source.bands[0], source.grid.pixel_size_m()
+        facts = {
+            "width": grid.width,
+            "height": grid.height,
+            "data_type": first.dtype,
+            "crs": grid.crs.to_string() if grid.crs else None,
+            "georeferenced_by": [key for key in grid.georeferencing if key != "crs"],
+            "pixel_size_m": size_m and [round(side, 2) for side in size_m],
+        }
+        if SYNTHETIC_TAG in first.tags:
+            ours = {key: value for key, value in first.tags.items() if key.startswith("SARLIGHT_")}
+            return {"kind": "picture"} | facts | {"tags": ours}
+        try:
+            facts["bands"] = [asdict(band) for band in Scene(source, pol, units).bands]
+        except AmbiguousInputError as error:
+            facts["ambiguous"] = str(error)
+        return {"kind": "scene"} | facts | acquisition(first)

@@ -1,0 +1,74 @@
+"""Writing a picture tile by tile, in the format that its name asks for."""
+
+import tempfile
+import uuid
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rasterio
+import rasterio.shutil
+from rasterio.errors import NotGeoreferencedWarning
+
+from sarlight.errors import OutputError
+from sarlight.rasters.cog import write_cog
+from sarlight.rasters.grid import Grid
+from sarlight.rasters.pyramid import Pyramid
+
+DRIVERS = {".tif": "COG", ".tiff": "COG", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_MAX_SIDE_PX = {"PNG": 1_000_000, "JPEG": 65_500}
+_SIDECARS = (".aux.xml", ".ovr", ".msk")
+
+
+def driver_for(output: Path) -> str:
+    if (driver := DRIVERS.get(output.suffix.lower())) is None:
+        raise OutputError(f"{output} names no picture format; end it in .tif, .png or .jpg.")
+    return driver
+
+
+def sidecars_of(output: Path) -> list[Path]:
+    """The files that GDAL would take as this raster's georeferencing, overviews or mask."""
+    return [output.with_name(output.name + suffix) for suffix in _SIDECARS]
+
+
+@contextmanager
+def picture_file(path: Path, grid: Grid, tags: dict[str, str]) -> Iterator[Pyramid]:
+    """Yield a pyramid to add every tile to, and then write it to `path`."""
+    driver = driver_for(path)
+    if max(grid.height, grid.width) > _MAX_SIDE_PX.get(driver, 2**31):
+        raise OutputError(f"{driver} cannot hold {grid.width} x {grid.height} pixels; write a .tif.")
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent) as scratch,
+        Path(scratch, "blocks").open("w+b") as spool,
+    ):
+        yield (pyramid := Pyramid(grid.height, grid.width, spool))
+        if driver == "COG":
+            write_cog(path, pyramid, grid, tags)
+        else:
+            write_cog(cog := Path(scratch, "picture.tif"), pyramid, grid, tags)
+            _convert(cog, path, pyramid.has_gaps, bool(grid.georeferencing), tags)
+
+
+def _convert(cog: Path, path: Path, has_gaps: bool, georeferenced: bool, tags: dict[str, str]) -> None:
+    """Copy line by line. Tags go inside the file, and georeferencing into a sidecar."""
+    driver = driver_for(path)
+    comment = "\n".join(f"{key}={value}" for key, value in tags.items())
+    options: dict[str, Any] = {"QUALITY": 95, "COMMENT": comment, "INTERNAL_MASK": has_gaps}
+    if driver == "PNG":
+        options = {"ZLEVEL": 1, "WRITE_METADATA_AS_TEXT": True}
+    with (
+        rasterio.Env(GDAL_PAM_ENABLED=georeferenced),
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+    ):
+        try:
+            with rasterio.open(cog) as picture:
+                if driver == "PNG" and has_gaps:
+                    rasterio.shutil.copy(picture, view := f"/vsimem/{uuid.uuid4()}.vrt", "VRT")
+                    rasterio.shutil.copy(f"vrt://{view}?bands=1,2,3,mask", path, driver, **options)
+                    rasterio.shutil.delete(view)
+                else:
+                    rasterio.shutil.copy(picture, path, driver, **options)
+        except Exception as error:  # rasterio has no public class for GDAL's errors
+            raise OSError(str(error)) from error

@@ -1,0 +1,143 @@
+"""A generator as an ONNX graph, in fp32 or int8."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+
+from sarlight.model.engine import INPUT, OUTPUT  # loads ONNX Runtime with its telemetry off
+from sarlight.networks.generator import Generator
+from sarlight.radiometry.units import Floats
+
+_CELLS = "cells"
+_OPSET = 18
+_WEIGHT_LEVELS = 63
+"""Weights use 7 bits: with 8, processors without VNNI overflow and give other pixels."""
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """The exporter and the quantiser give advice that is meant for their own users, not ours."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)
+
+
+def build_graph(generator: Generator, calibration: Floats | None = None) -> onnx.ModelProto:
+    """A graph from float (N, bands, H, W) to uint8 (N, H, W, 3); int8 inside if given inputs to calibrate on."""
+    network, cell_px = generator.for_export()
+    side = 4 * generator.stride_px + 2 * generator.halo_px
+    free = torch.export.Dim.DYNAMIC
+    with _hushed():
+        program = torch.onnx.export(
+            network,
+            (torch.zeros(2, generator.bands, side, side + generator.stride_px),),
+            input_names=[INPUT],
+            output_names=[_CELLS],
+            dynamic_shapes=({0: free, 2: free, 3: free},),
+            opset_version=_OPSET,
+            verbose=False,
+        )
+        assert program is not None
+        model: onnx.ModelProto = program.model_proto
+        _strip(model)
+        if calibration is not None:
+            model = _quantised(model, calibration)
+    _append_unfolding(model, cell_px)
+    return model
+
+
+def _strip(model: onnx.ModelProto) -> None:
+    """Drop the exporter's notes, which hold paths of the machine that it ran on, and its size formulas."""
+    graph = model.graph
+    del graph.value_info[:]
+    for item in (model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output):
+        del item.metadata_props[:]
+        item.ClearField("doc_string")
+    for value in (graph.input[0], graph.output[0]):
+        for axis, name in ((0, "count"), (2, "height"), (3, "width")):
+            value.type.tensor_type.shape.dim[axis].dim_param = f"{value.name}_{name}"
+
+
+def _quantised(model: onnx.ModelProto, calibration: Floats) -> onnx.ModelProto:
+    from onnxruntime import quantization
+
+    batches = ({INPUT: crop[None]} for crop in calibration)
+
+    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def get_next(self) -> dict[str, Floats] | None:
+            return next(batches, None)
+
+    head = next(node for node in model.graph.node if _CELLS in node.output)
+    weight = next(tensor for tensor in model.graph.initializer if tensor.name == head.input[1])
+    rounded, step = _rounded_keeping_sums(numpy_helper.to_array(weight))
+    weight.CopyFrom(numpy_helper.from_array(rounded, weight.name))
+    fixed = {
+        _CELLS: [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}],
+        weight.name: [{"scale": np.array(step, np.float32), "zero_point": np.array(0, np.int8)}],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, source := Path(folder, "fp32.onnx"))
+        quantization.quantize_static(
+            source,
+            target := Path(folder, "int8.onnx"),
+            Reader(),
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            extra_options={"TensorQuantOverrides": fixed},
+        )
+        return onnx.load(target)
+
+
+def _rounded_keeping_sums(weight: Floats) -> tuple[Floats, float]:
+    """Round a kernel to whole steps so that taps with equal sums still have equal sums.
+
+    Rounding each tap alone would bring back the grid that the `fast` head is built to avoid.
+    """
+    step = float(np.abs(weight).max()) / _WEIGHT_LEVELS or 1.0
+    taps = weight.reshape(*weight.shape[:2], -1).astype(np.float64) / step
+    low = np.floor(taps)
+    owed = np.rint(taps.sum(-1).round(3)) - low.sum(-1)
+    rank = np.argsort(np.argsort(low - taps, axis=-1), axis=-1)
+    return ((low + (rank < owed[..., None])) * step).reshape(weight.shape).astype(np.float32), step
+
+
+def _append_unfolding(model: onnx.ModelProto, cell_px: int) -> None:
+    """Round the cells to bytes first, and only then move them into place."""
+    constants = {
+        "one": np.array(1, np.float32),
+        "zero": np.array(0, np.uint8),
+        "cell_shape": np.array([0, 0, 0, cell_px, 3 * cell_px], np.int64),
+        "growth": np.array([1, cell_px, cell_px, 0], np.int64),
+        "colours": np.array([0, 0, 0, 3], np.int64),
+    }
+    graph = model.graph
+    graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in constants.items())
+    graph.node.extend(
+        [
+            helper.make_node("QuantizeLinear", [_CELLS, "one", "zero"], ["bytes"]),
+            helper.make_node("Transpose", ["bytes"], ["by_cell"], perm=[0, 2, 3, 1]),
+            helper.make_node("Reshape", ["by_cell", "cell_shape"], ["by_cell_row"]),
+            helper.make_node("Transpose", ["by_cell_row"], ["by_row"], perm=[0, 1, 3, 2, 4]),
+            helper.make_node("Shape", ["by_cell"], ["cells_shape"]),
+            helper.make_node("Mul", ["cells_shape", "growth"], ["area_shape"]),
+            helper.make_node("Add", ["area_shape", "colours"], ["picture_shape"]),
+            helper.make_node("Reshape", ["by_row", "picture_shape"], [OUTPUT]),
+        ]
+    )
+    graph.output[0].CopyFrom(
+        helper.make_tensor_value_info(OUTPUT, TensorProto.UINT8, ["count", "height", "width", 3])
+    )

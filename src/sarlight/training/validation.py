@@ -1,0 +1,84 @@
+"""Judging a generator during training, on whole validation images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from sarlight.datasets.pack import Example
+from sarlight.datasets.sampling import cut
+from sarlight.evaluation.chips import chip_windows
+from sarlight.evaluation.judges import Judges
+from sarlight.evaluation.measurements import Measurements
+from sarlight.model.engine import Pixels
+from sarlight.model.tiling import Window, round_up
+from sarlight.networks.generator import Generator, to_levels
+from sarlight.outputs import staged
+from sarlight.radiometry.encoding import Encoding
+from sarlight.translation.preview import sar_levels
+
+_SAMPLE_COLUMNS, _SAMPLE_PX = 6, 256
+
+
+def spread(count: int, among: int) -> list[int]:
+    """Up to `count` evenly spaced indices below `among`."""
+    count = min(count, among)
+    return [(2 * i + 1) * among // (2 * count) for i in range(count)]
+
+
+class Validator:
+    """Scores a fixed spread of `chips` chips of `examples`. If there are none, it only draws `fallback`."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        fallback: Sequence[Example],
+        encoding: Encoding,
+        chips: int,
+        device: torch.device,
+    ) -> None:
+        self._encoding, self._device = encoding, device
+        self._shown = [(examples or fallback)[i] for i in spread(_SAMPLE_COLUMNS, len(examples or fallback))]
+        every = [(i, window) for i, example in enumerate(examples) for window in chip_windows(example.valid)]
+        chosen = [every[i] for i in spread(chips, len(every))]
+        self._scored = [(examples[i], [w for j, w in chosen if j == i]) for i in dict(chosen)]
+        self.chips = len(chosen)
+        self._judges = Judges(device) if chosen else None
+
+    @torch.no_grad()
+    def _paint(self, generator: Generator, example: Example, window: Window) -> Pixels:
+        size = (round_up(side, generator.stride_px) for side in window[2:])
+        db = cut(example.db, Window(*window[:2], *size).grown(generator.halo_px), axis=1).astype(np.float32)
+        inputs = self._encoding.encode(
+            db, self._encoding.feeds(example.polarisations, calibrated=example.calibrated)
+        )
+        picture = to_levels(generator(torch.from_numpy(inputs)[None].to(self._device)))
+        return picture[0, : window.height, : window.width].cpu().numpy()
+
+    def scores(self, generator: Generator) -> dict[str, float]:
+        if self._judges is None:
+            return {}
+        measurements = Measurements()
+        for scene, (example, windows) in enumerate(self._scored):
+            for window in windows:
+                # Tiling is exact, so this is the whole image's picture at a fraction of the cost.
+                made = self._paint(generator, example, window)
+                truth = self._judges.study(example.picture[window.slices()], example.valid[window.slices()])
+                measurements.add(self._judges.measure(made, truth), scene)
+        return {name: value for name, value in measurements.scores().items() if value is not None}
+
+    def draw(self, generator: Generator, path: Path) -> None:
+        """Rows of SAR, the generator's picture and the truth."""
+        sheet = Image.new("RGB", (len(self._shown) * _SAMPLE_PX, 3 * _SAMPLE_PX))
+        for column, example in enumerate(self._shown):
+            corner = (max(size - _SAMPLE_PX, 0) // 32 * 16 for size in example.valid.shape)
+            window = Window(*corner, _SAMPLE_PX, _SAMPLE_PX).clipped(*example.valid.shape)
+            sar = sar_levels(example.db[0, *window.slices()].astype(np.float32), example.polarisations[0])
+            for row, image in enumerate(
+                (sar, self._paint(generator, example, window), example.picture[window.slices()])
+            ):
+                sheet.paste(Image.fromarray(image), (column * _SAMPLE_PX, row * _SAMPLE_PX))
+        with staged(path) as scratch:
+            sheet.save(scratch, quality=92)

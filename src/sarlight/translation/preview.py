@@ -1,0 +1,53 @@
+"""A reduced SAR image beside its picture."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+from PIL.PngImagePlugin import PngInfo
+
+from sarlight.model.engine import Mask, Pixels
+from sarlight.model.tiling import Window
+from sarlight.radiometry.polarisation import typical_db
+from sarlight.radiometry.units import Floats
+
+MAX_SIDE_PX = 1600
+MAX_REDUCTION = 256
+_BLACK_DB, _WHITE_DB = -13, 10
+_GAP_PX, _CAPTION_PX = 8, 24
+_BACKGROUND = (24, 24, 24)
+
+
+def sar_levels(db: Floats, polarisation: str | None) -> Pixels:
+    """dB as grey levels, by one fixed stretch around the polarisation's typical level."""
+    levels = (db - (typical_db(polarisation) + _BLACK_DB)) * (255 / (_WHITE_DB - _BLACK_DB))
+    return np.asarray(np.fmin(np.fmax(levels, 0), 255), np.uint8)
+
+
+class Preview:
+    """Collects tiles as they pass. They must start on multiples of `MAX_REDUCTION`."""
+
+    def __init__(self, height: int, width: int, sar_caption: str) -> None:
+        reductions = [1 << power for power in range(MAX_REDUCTION.bit_length())]
+        self._reduction = next(
+            (r for r in reductions if max(height, width) <= r * MAX_SIDE_PX), MAX_REDUCTION
+        )
+        rows, cols = (-(-size // self._reduction) for size in (height, width))
+        self._lefts = (0, max(cols, 120) + _GAP_PX)
+        self._sheet = Image.new("RGB", (2 * self._lefts[1] - _GAP_PX, rows + _CAPTION_PX), _BACKGROUND)
+        for left, caption in zip(self._lefts, (sar_caption, "Synthetic picture"), strict=True):
+            ImageDraw.Draw(self._sheet).text((left + 4, 4), caption, "white", font_size=13)
+
+    def add(self, window: Window, sar: Pixels, picture: Pixels, valid: Mask) -> None:
+        row, col = (start // self._reduction for start in window[:2])
+        shown = Image.fromarray(valid[:: self._reduction, :: self._reduction])
+        for left, image in zip(self._lefts, (sar, picture), strict=True):
+            self._sheet.paste(
+                Image.fromarray(image).reduce(self._reduction), (left + col, _CAPTION_PX + row), shown
+            )
+
+    def save(self, path: Path, tags: dict[str, str]) -> None:
+        text = PngInfo()
+        for key, value in tags.items():
+            text.add_text(key, value)
+        self._sheet.save(path, pnginfo=text, compress_level=1)

@@ -1,0 +1,87 @@
+"""What a translation did, for its caller and for the output's tags."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sarlight import __version__
+from sarlight.model.engine import Model
+from sarlight.radiometry.polarisation import POLARISATIONS
+from sarlight.radiometry.units import Scaling
+from sarlight.rasters.naming import acquisition
+from sarlight.rasters.scene import SYNTHETIC_TAG, Scene
+
+NOTICE = (
+    "Synthetic picture, painted from SAR by a neural network. It is no evidence of what is on the ground."
+)
+
+
+@dataclass(frozen=True)
+class UsedBand:
+    """A band that the model was given. The `_from` fields say what decided the field before them."""
+
+    polarisation: str | None
+    polarisation_from: str | None
+    units: str
+    units_from: str
+    scaling: Scaling
+    stands_in_for: str | None
+
+
+@dataclass(frozen=True)
+class Translation:
+    """`looks` is how many rows and columns of the input were averaged into each pixel."""
+
+    inputs: list[Path]
+    output: Path
+    preview: Path | None
+    height: int
+    width: int
+    bands: list[UsedBand]
+    looks: tuple[int, int]
+    model_sha256: str
+    seconds: float
+
+
+def used_bands(scene: Scene, model: Model) -> list[UsedBand]:
+    encoding = model.card.encoding
+    inputs = {
+        feed.band: name for feed, name in zip(scene.feeds(encoding), encoding.bands, strict=True) if feed
+    }
+    used = []
+    for number, name in inputs.items():
+        band = scene.bands[number]
+        stands_in = name in POLARISATIONS and band.polarisation not in (None, *encoding.bands)
+        used.append(
+            UsedBand(
+                band.polarisation,
+                band.polarisation_from,
+                band.units,
+                band.units_from,
+                band.scaling,
+                name if stands_in else None,
+            )
+        )
+    return used
+
+
+def tags_for(scene: Scene, model: Model, inputs: list[Path]) -> dict[str, str]:
+    """Files are named without their folders, which are no business of whoever gets the picture."""
+    info = scene.source.bands[scene.bands[0].index]
+    facts = {
+        "notice": NOTICE,
+        "version": __version__,
+        "model": model.path.name,
+        "model_sha256": model.sha256,
+        "source": ", ".join(path.name for path in inputs),
+        "bands": json.dumps([asdict(band) for band in used_bands(scene, model)]),
+        "looks": "{} x {}".format(*scene.looks),
+        "backscatter": "not stated" if scene.calibrated else "uncalibrated, levelled",
+    } | acquisition(info)
+    if "SARLIGHT_SIMULATED" in info.tags:
+        facts["simulated"] = info.tags["SARLIGHT_SIMULATED"]
+    # File names may hold bytes that are no text.
+    tags = {
+        f"SARLIGHT_{key.upper()}": value.encode(errors="replace").decode() for key, value in facts.items()
+    }
+    return {SYNTHETIC_TAG: "YES"} | tags
