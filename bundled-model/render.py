@@ -15,15 +15,16 @@ from pathlib import Path
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from sarlight.datasets.alignment import aligned
 from sarlight.datasets.layout import Dataset
 from sarlight.datasets.reading import SplitReader
 from sarlight.model.tiling import Window
-from sarlight.radiometry.polarisation import typical_db
 from sarlight.parallel import in_threads
 from sarlight.radiometry.optical import render_reflectance
+from sarlight.radiometry.polarisation import typical_db
 
 HAZE = np.array([0.022, 0.040, 0.066])
 """Red, green and blue path reflectance of a clear sky, which L1C products include."""
@@ -125,22 +126,39 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, int], knots: int) -
     return np.asarray(coarse.resize(shape[::-1], Image.Resampling.BICUBIC))
 
 
-def simulated_water(rng: np.random.Generator, shape: tuple[int, int], roughest_db: float) -> NDArray:
-    """Speckled VV and VH power with patches of wind."""
-    level_db = np.array([rng.uniform(-25, roughest_db), rng.uniform(-32, -24)])[:, None, None]
-    wind_db = smooth_noise(rng, shape, 5) * rng.random() * np.array([1.2, 0.3])[:, None, None]
-    # GRD pixels are finer than the resolution, so neighbours share their speckle.
-    looks, shared = rng.uniform(3, 12), rng.integers(1, 3)
-    noise = rng.gamma(looks / shared**2, shared**2 / looks, (2, *np.add(shape, shared - 1)))
-    speckle = np.lib.stride_tricks.sliding_window_view(noise, (shared, shared), (1, 2)).mean((3, 4))
+def real_speckle(output: Path) -> list[NDArray]:
+    """Rendered training images of open sea, as (2, 256, 256) power over its mean."""
+
+    def sea(path: str, corner: tuple[int, int] = (0, 0)) -> NDArray:
+        with rasterio.open(output / f"{path}.tif") as file:
+            power = 10 ** (file.read()[:, *Window(*corner, 256, 256).slices()] / 10)
+        return power / power.mean((1, 2), keepdims=True)
+
+    pacific = np.concatenate([sea("los-angeles/train/sar/059", corner) for corner in ((768, 0), (512, 0))])
+    return [pacific, *(sea(f"sen12ms-cr/train/sar/sen12mscr_spring_101_{chip}") for chip in (30, 31, 32))]
+
+
+def simulated_water(
+    rng: np.random.Generator, seas: list[NDArray], shape: tuple[int, int], roughest_db: float
+) -> NDArray:
+    """VV and VH power with patches of wind. Most speckle is real, or the network would learn to spot ours."""
+    level_db = np.array([rng.uniform(-24, roughest_db), rng.triangular(-32, -25, -22.5)])[:, None, None]
+    wind_db = smooth_noise(rng, shape, 5) * rng.random() * np.array([1.2, 0.4])[:, None, None]
+    if rng.random() < 0.75:
+        sea = seas[0 if rng.random() < 0.5 else rng.integers(len(seas))]
+        speckle = np.roll(sea, rng.integers(256, size=2), (1, 2))[:, : shape[0], : shape[1]]
+    else:  # GRD pixels are finer than the resolution, so neighbours may share their speckle
+        looks, shared = rng.uniform(3, 12), rng.integers(1, 3)
+        noise = rng.gamma(looks / shared**2, shared**2 / looks, (2, *np.add(shape, shared - 1)))
+        speckle = np.lib.stride_tricks.sliding_window_view(noise, (shared, shared), (1, 2)).mean((3, 4))
     return 10 ** ((level_db + wind_db) / 10) * speckle
 
 
-def simulate_sea(output: Path, count: int = 96, side: int = 256) -> None:
+def simulate_sea(output: Path, seas: list[NDArray], count: int = 96, side: int = 256) -> None:
     """Open sea from calm to rough, with ships, paired with flat water."""
     rng = np.random.default_rng(0)
     for number in range(count):
-        power = simulated_water(rng, (side, side), roughest_db=-14)
+        power = simulated_water(rng, seas, (side, side), roughest_db=-14)
         for _ in range(rng.poisson(1)):
             row, col = rng.integers(side, size=2)
             height, width = rng.permutation([rng.integers(2, 5), rng.integers(2, 20)])
@@ -165,17 +183,17 @@ def flooded_share(rng: np.random.Generator, shape: tuple[int, int], harbours: bo
         basins = Image.fromarray(rng.random(rng.integers(5, 14, size=2)) < 0.4)
         turned = basins.resize((512, 512), Image.Resampling.NEAREST).rotate(rng.uniform(0, 90))
         water = np.asarray(turned)[128 : 128 + shape[0], 128 : 128 + shape[1]]
-    return np.asarray(Image.fromarray(water * np.uint8(255)).filter(ImageFilter.GaussianBlur(0.6))) / 255
+    return gaussian_filter(water.astype(np.float32), 0.6)
 
 
-def simulate_shores(output: Path, count: int = 120, side: int = 256) -> None:
+def simulate_shores(output: Path, seas: list[NDArray], count: int = 120, side: int = 256) -> None:
     """Real land partly under simulated water. Real shores are too few to teach a sharp waterline."""
     rng = np.random.default_rng(1)
     for name in ("los-angeles", "san-antonio", "sen12ms-cr", "bigearthnet", "biomassters", "sen1-2"):
         reader = SplitReader(
             Dataset(output.with_name(name), {"polarisation": "vv"} if name == "sen1-2" else {}), "train"
         )
-        lands = [aligned(reader.read(pair)) for pair in rng.permutation(reader.pairs)[:24]]
+        lands = [aligned(reader.read(pair)) for pair in rng.permutation(reader.dataset.pairs("train"))[:24]]
         for number in range(count):
             land = lands[number % len(lands)]
             corner = (rng.integers(max(size - side, 0) + 1) for size in land.valid.shape)
@@ -184,10 +202,13 @@ def simulate_shores(output: Path, count: int = 120, side: int = 256) -> None:
             if np.percentile(db[0], 20) < typical_db(land.polarisations[0]) - 6.5:  # it has water of its own
                 continue
             share = flooded_share(rng, db.shape[1:], harbours=name in ("los-angeles", "sen12ms-cr"))
-            water = simulated_water(rng, db.shape[1:], roughest_db=-18.5)[
+            water = simulated_water(rng, seas, db.shape[1:], roughest_db=-17.5)[
                 [("VV", "VH").index(p) for p in land.polarisations]
             ]
-            power = share * water + (1 - share) * 10 ** (db / 10)
+            dry = (1 - share) * 10 ** (db / 10)
+            # Bright land spills over the water beside it, through the radar's sidelobes.
+            spill = gaussian_filter(dry, (0, 5, 5)) * rng.uniform(0, 0.12)
+            power = dry + share * water * (1 + spill / water.mean((1, 2), keepdims=True))
             save_sar(
                 place(output, "train", "sar", f"{name}-{number}.tif"),
                 10 * np.log10(power),
@@ -205,8 +226,9 @@ def main(data: Path, output: Path, hold_out: bool) -> None:
     render_world(data / "sentinel-world", output, hold_out)
     render_sen1_2(data / "sen1-2", output / "sen1-2")
     render_grey(data / "sen1-2-grey", output / "sen1-2-grey")
-    simulate_sea(output / "simulated-sea")
-    simulate_shores(output / "simulated-shores")
+    seas = real_speckle(output)
+    simulate_sea(output / "simulated-sea", seas)
+    simulate_shores(output / "simulated-shores", seas)
 
 
 if __name__ == "__main__":

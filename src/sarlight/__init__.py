@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING, Any
 from sarlight.errors import SarlightError
 
 if TYPE_CHECKING:
+    from sarlight.evaluation.evaluate import evaluate
     from sarlight.inspection import info
+    from sarlight.model.engine import Model
     from sarlight.training.export import export
     from sarlight.training.train import train
     from sarlight.translation.demo import demo
     from sarlight.translation.translate import translate
 
 __version__ = "0.1.0"
-__all__ = ["SarlightError", "demo", "export", "info", "train", "translate"]
+__all__ = ["Model", "SarlightError", "demo", "evaluate", "export", "info", "train", "translate"]
 
-# Each verb loads on first use, so that translating needs no PyTorch and training no time for it.
+# Each verb loads on first use, so that translating needs no PyTorch and `--help` is quick.
 _MODULES = {
+    "Model": "model.engine",
+    "evaluate": "evaluation.evaluate",
     "demo": "translation.demo",
     "export": "training.export",
     "info": "inspection",

@@ -19,9 +19,9 @@ def info(
 
     The key "kind" says which it is. `pol` and `units` apply to a scene, as in `translate`.
     """
-    if path is None or (path := Path(path)).suffix.lower() == ".onnx":
+    if path is None or Path(path).suffix.lower() == ".onnx":
         return {"kind": "model"} | Model(path).describe()
-    if not path.is_dir():
+    if not (path := Path(path)).is_dir():
         return describe_raster(path, pol, units)
     if (run := RunFolder(path)).manifest.exists():
         return {"kind": "run"} | (Model(path).describe() if run.model.exists() else {}) | run.describe()

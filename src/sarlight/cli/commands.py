@@ -25,6 +25,9 @@ Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no s
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
 Pol = Annotated[str | None, Option(help="The bands in order, as in vv,vh; - skips one.")]
 Units = Annotated[str | None, Option(help="db, power, amplitude, or dn for uncalibrated numbers.")]
+AnyResolution = Annotated[
+    bool, Option("--any-resolution", help="Keep the input's pixels, whatever their size.")
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 
 
@@ -53,7 +56,8 @@ def _summary(result: "Translation") -> Iterator[str]:
         yield f"Read {name} as {units} (by {band.units_from}){stand_in}."
     if result.looks != (1, 1):
         yield "Averaged {} x {} pixels into one, to reach the model's pixel size.".format(*result.looks)
-    yield f"Wrote {result.output}, a synthetic picture of {result.width} x {result.height}, in {result.seconds:.1f} s."
+    size = f"{result.width} x {result.height}"
+    yield f"Wrote {result.output}, a synthetic picture of {size}, in {result.seconds:.1f} s."
     if result.preview:
         yield f"Wrote {result.preview}."
 
@@ -81,9 +85,7 @@ def translate(
     ] = None,
     pol: Pol = None,
     units: Units = None,
-    any_resolution: Annotated[
-        bool, Option("--any-resolution", help="Keep the input's pixels, whatever their size.")
-    ] = False,
+    any_resolution: AnyResolution = False,
     tile: Annotated[
         int, Option(help="Tile size in pixels. It changes memory and speed, never the picture.")
     ] = 1024,
@@ -161,6 +163,41 @@ def train(
 
 
 @app.command()
+def evaluate(
+    models: Annotated[
+        list[str], Argument(help="Model files, runs, folders of pictures, or the word bundled.")
+    ],
+    data: Annotated[Path, Option(help="A dataset folder.")],
+    split: Annotated[str, Option(help="train, val or test.")] = "test",
+    device: Device = "auto",
+    inception: Annotated[str, Option(help="timm, or tensorflow to compare with published FIDs.")] = "timm",
+    any_resolution: AnyResolution = False,
+    report: Annotated[Path | None, Option(help="Also write a self-contained .html page.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Score models against real pictures, beside trivial baselines."""
+    with progress_display(quiet) as progress:
+        results = sarlight.evaluate(
+            models,
+            data,
+            split=split,
+            device=device,
+            inception=inception,
+            any_resolution=any_resolution,
+            report=report,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    from sarlight.evaluation.table import as_text
+
+    show(
+        results, [*as_text(results), *([f"Wrote {report}."] if report else [])], as_json=as_json, quiet=quiet
+    )
+
+
+@app.command()
 def export(
     run: Annotated[Path, Argument(help="A run folder.")],
     output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")],
@@ -171,5 +208,6 @@ def export(
 ) -> None:
     """Write a run's model as one ONNX file, checked against PyTorch."""
     result = sarlight.export(run, output, int8=int8, overwrite=overwrite)
-    line = f"Wrote {output} ({result.card.precision}, {result.file_bytes / 1e6:.2f} MB), which matches PyTorch to {result.agreement_db} dB PSNR."
+    size = f"{result.card.precision}, {result.file_bytes / 1e6:.2f} MB"
+    line = f"Wrote {output} ({size}), which matches PyTorch to {result.agreement_db} dB PSNR."
     show(result, [line], as_json=as_json, quiet=quiet)

@@ -15,7 +15,7 @@ _MIN_PEAK = 3.0
 
 
 def _edges(image: Floats, valid: NDArray[np.bool_]) -> NDArray[np.complex64]:
-    """The spectrum of gradient directions with their angle doubled, since a bright road is a dark one in SAR."""
+    """The spectrum of the gradient with its angle doubled, since a bright road is a dark one in SAR."""
     fy, fx = np.ix_(*(np.fft.fftfreq(size).astype(np.float32) for size in image.shape))
     slope = np.exp(-2 * (np.pi * _SMOOTHING_PX) ** 2 * (fx * fx + fy * fy)) * (1j * fx - fy)
     gradient = np.fft.ifft2(np.fft.fft2(np.where(valid, image - image[valid].mean(), 0)) * slope)

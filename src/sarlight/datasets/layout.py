@@ -22,6 +22,7 @@ class DatasetSettings:
     pixel_size_m: float | None = None
     weight: float = 1.0
     colour: bool = True
+    paired: bool = True
     credit: str | None = None
 
     @classmethod
@@ -42,6 +43,7 @@ _SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "pixel_size_m": _NUMBER,
     "weight": _NUMBER,
     "colour": ((bool,), "true or false"),
+    "paired": ((bool,), "true or false"),
     "credit": _TEXT,
 }
 
@@ -79,12 +81,23 @@ class Dataset:
     def is_at(path: Path) -> bool:
         return any((path / split / "sar").is_dir() for split in SPLITS)
 
+    def sides(self, split: str) -> tuple[dict[str, Path], dict[str, Path]]:
+        """The SAR images and the optical ones, by file stem."""
+        return images_in(self.path / split / "sar"), images_in(self.path / split / "optical")
+
+    def is_paired(self, split: str) -> bool:
+        """Unless the settings say otherwise, a split is unpaired if its two sides share no name."""
+        sar, optical = self.sides(split)
+        return self.settings.paired and not (sar and optical and sar.keys().isdisjoint(optical))
+
     def pairs(self, split: str) -> list[Pair]:
-        sar, optical = (images_in(self.path / split / side) for side in ("sar", "optical"))
+        sar, optical = self.sides(split)
+        if not self.settings.paired:
+            raise DatasetError(f"{self.path} is marked as unpaired; give a dataset of pairs.")
         if alone := sorted(sar.keys() ^ optical.keys()):
             more = f" (nor have {len(alone) - 1} more)" if len(alone) > 1 else ""
             raise DatasetError(
-                f"{(sar | optical)[alone[0]]} has no partner of the same name{more}; add it or remove the image."
+                f"{(sar | optical)[alone[0]]} has no partner of the same name{more}; add or remove one."
             )
         return [Pair(sar[stem], optical[stem]) for stem in sar]
 
@@ -98,4 +111,9 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         settings = {key: value for key, value in vars(self.settings).items() if value is not None}
-        return {"pairs": {split: len(self.pairs(split)) for split in SPLITS}} | settings
+        return {split: self._count(split) for split in SPLITS} | settings
+
+    def _count(self, split: str) -> dict[str, int]:
+        if self.is_paired(split):
+            return {"pairs": len(self.pairs(split))}
+        return dict(zip(("sar", "optical"), map(len, self.sides(split)), strict=True))

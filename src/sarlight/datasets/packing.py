@@ -34,7 +34,7 @@ def pack_split(
     dataset: Dataset, split: str, folder: Path, *, align: bool, looks: Sequence[int], progress: Progress
 ) -> None:
     """Pack each pair once for each number of `looks`, leaving out those without a valid pixel."""
-    reader = SplitReader(dataset, split)
+    reader, pairs = SplitReader(dataset, split), dataset.pairs(split)
 
     def versions(pair: Pair) -> list[Example]:
         example = reader.read(pair)
@@ -42,8 +42,8 @@ def pack_split(
         return [coarsened(example, count) for count in looks if count <= min(example.valid.shape)]
 
     def examples() -> Iterator[Example]:
-        for done, made in enumerate(in_threads(versions, reader.pairs), 1):
+        for done, made in enumerate(in_threads(versions, pairs), 1):
             yield from (example for example in made if example.valid.any())
-            progress(f"Packing {dataset.name}/{split}", done / len(reader.pairs))
+            progress(f"Packing {dataset.name}/{split}", done / len(pairs))
 
     write_pack(examples(), folder)

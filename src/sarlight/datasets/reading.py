@@ -39,7 +39,7 @@ def read_picture(path: Path) -> tuple[Pixels, Mask]:
     if info.dtype != "uint8":
         nodata.mask_undeclared(values, zero_borders=True)
     # A declared nodata of 0 or 255 also hits one band of a dark or bright pixel.
-    valid = ~np.isnan(values).all(0)
+    valid = np.asarray(~np.isnan(values).all(0))
     if info.dtype == "uint8":
         picture = np.nan_to_num(values).astype(np.uint8)
     else:
@@ -49,11 +49,22 @@ def read_picture(path: Path) -> tuple[Pixels, Mask]:
     return np.ascontiguousarray(np.broadcast_to(picture, (3, *valid.shape)).transpose(1, 2, 0)), valid
 
 
+def read_partner(path: Path, partner: Path, shape: tuple[int, ...]) -> tuple[Pixels, Mask]:
+    """A picture that must have the (H, W) `shape` of its partner."""
+    picture, valid = read_picture(path)
+    if valid.shape != shape:
+        raise DatasetError(
+            f"{partner} is {shape[1]} x {shape[0]} pixels and {path} is {valid.shape[1]} x {valid.shape[0]}; "
+            "resample them to one grid."
+        )
+    return picture, valid
+
+
 class SplitReader:
     """The examples of one split. An image whose units are ambiguous takes those of its fellows."""
 
     def __init__(self, dataset: Dataset, split: str) -> None:
-        self.dataset, self.pairs = dataset, dataset.pairs(split)
+        self.dataset, self._sar_paths = dataset, list(dataset.sides(split)[0].values())
         self._usual_units: str | None = None
 
     @contextmanager
@@ -73,8 +84,8 @@ class SplitReader:
     def _vote_on_units(self) -> str:
         if self._usual_units is None:
             votes: Counter[str] = Counter()
-            for pair in self.pairs[:: max(1, len(self.pairs) // _VOTERS)]:
-                with suppress(AmbiguousInputError), open_files([pair.sar]) as source:
+            for path in self._sar_paths[:: max(1, len(self._sar_paths) // _VOTERS)]:
+                with suppress(AmbiguousInputError), open_files([path]) as source:
                     votes[Scene(source, self.dataset.settings.polarisation).bands[0].units] += 1
             if len(votes) != 1:
                 raise DatasetError(
@@ -88,12 +99,7 @@ class SplitReader:
         with self.open_sar(pair.sar) as scene:
             db = scene.read(Window(0, 0, scene.grid.height, scene.grid.width))
             size_m = scene.grid.pixel_size_m()
-        picture, valid = read_picture(pair.optical)
-        if valid.shape != db.shape[1:]:
-            raise DatasetError(
-                f"{pair.sar} is {db.shape[2]} x {db.shape[1]} pixels and {pair.optical} is "
-                f"{valid.shape[1]} x {valid.shape[0]}; resample them to one grid."
-            )
+        picture, valid = read_partner(pair.optical, pair.sar, db.shape[1:])
         return Example(
             name=pair.sar.stem,
             polarisations=scene.polarisations,

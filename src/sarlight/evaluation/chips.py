@@ -19,3 +19,9 @@ def chip_windows(valid: Mask) -> list[Window]:
         for col in range(0, width - cols + 1, cols)
     ]
     return [window for window in windows if valid[window.slices()].mean() >= 0.5]
+
+
+def spread(count: int, among: int) -> list[int]:
+    """Up to `count` evenly spaced indices below `among`."""
+    count = min(count, among)
+    return [(2 * i + 1) * among // (2 * count) for i in range(count)]

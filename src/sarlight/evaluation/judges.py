@@ -84,6 +84,19 @@ class Judges:
             paired, self._embed(made, truth.valid), truth.features, _power(made, truth.valid)
         )
 
+    @torch.inference_mode()
+    def measure_alone(self, picture: Pixels, valid: Mask) -> ChipMeasurement:
+        """What can be known of a chip without a partner."""
+        made, mask = self._tensor(picture, valid), torch.tensor(valid, device=self._device)
+        return ChipMeasurement(features=self._embed(made, mask), power=_power(made, mask))
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "inception_weights": self.inception.weights,
+            "resizing": self.inception.resizing,
+            "lpips_weights": self.lpips.weights,
+        }
+
 
 def _power(picture: Tensor, valid: Tensor) -> Tensor | None:
     if valid.shape != (CHIP_PX, CHIP_PX) or not valid.all():

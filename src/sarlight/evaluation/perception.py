@@ -46,8 +46,8 @@ class TensorFlowInception(nn.Module):
             self.network = NoTrainInceptionV3("inception-v3-compat", ["2048"], path or None)
         except Exception as error:  # whatever downloading or unpickling raised
             raise ModelError(
-                f"Cannot load {path or TENSORFLOW_INCEPTION} ({type(error).__name__}); get it from the releases of "
-                f"github.com/toshas/torch-fidelity, and set {WEIGHTS_VARIABLE} to its folder."
+                f"Cannot load {path or TENSORFLOW_INCEPTION} ({type(error).__name__}); get it from the "
+                f"releases of github.com/toshas/torch-fidelity, and set {WEIGHTS_VARIABLE} to its folder."
             ) from error
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -77,7 +77,7 @@ class Lpips(Pretrained):
         self.linear = nn.ParameterList(weight.flatten() for weight in linear).requires_grad_(False)
 
     def taps(self, picture: Tensor) -> Iterator[Tensor]:
-        """One picture's (C, H, W) feature maps with vectors of unit length, computed as they are asked for."""
+        """One picture's (C, H, W) maps of unit-length vectors, computed as they are asked for."""
         device = picture.device
         # Without AVX-512, NNPACK's Winograd convolution beats PyTorch's default on all but small maps.
         winograd = (

@@ -11,11 +11,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sarlight.errors import ModelError
+from sarlight.errors import InputError, ModelError
 from sarlight.model import gaps
 from sarlight.model.card import METADATA_KEY, Card
 from sarlight.model.run import RunFolder
-from sarlight.model.tiling import Window, round_up
+from sarlight.model.tiling import Window
 from sarlight.outputs import StrPath
 from sarlight.radiometry.units import Floats
 
@@ -31,13 +31,29 @@ BUNDLED = Path(str(files("sarlight.model") / "sentinel-1.onnx"))
 MAX_MODEL_BYTES = 2**31
 
 
-def open_session(content: bytes, threads: int = 1) -> Any:
+_PROVIDERS = {"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
+
+
+def devices() -> list[str]:
+    """The devices that this installation of ONNX Runtime was built for, the fastest first."""
+    return [
+        name for name, provider in _PROVIDERS.items() if provider in onnxruntime.get_available_providers()
+    ]
+
+
+def _open_session(content: bytes, device: str) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.log_severity_level = 4
     # Its plans are per input size, and a scene's edge tiles would each keep one.
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    settings = {}
+    if device == "cuda":
+        onnxruntime.preload_dlls()
+        settings = {"cudnn_conv_algo_search": "HEURISTIC"}
+    return onnxruntime.InferenceSession(
+        content, options, providers=[(_PROVIDERS[device], settings)], enable_fallback=False
+    )
 
 
 class Model:
@@ -46,7 +62,13 @@ class Model:
     Each call runs on one core, and any number of threads may call at once.
     """
 
-    def __init__(self, path: StrPath | None = None) -> None:
+    def __init__(self, path: StrPath | None = None, device: str = "cpu") -> None:
+        no_device = (
+            f"ONNX Runtime cannot use the device {device!r}; use cpu, or cuda with onnxruntime-gpu and a GPU."
+        )
+        if device not in devices():
+            raise InputError(no_device)
+        self.device = device
         self.path = BUNDLED if path is None else Path(path)
         if self.path.is_dir():
             self.path = RunFolder(self.path).model
@@ -57,9 +79,11 @@ class Model:
             raise ModelError(f"{self.path} is too large to be a model; {fix}")
         content = self.path.read_bytes()
         try:
-            self._session = open_session(content)
+            self._session = _open_session(content, device)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(f"{self.path} is not an ONNX model, or is damaged; {fix}") from error
+        if _PROVIDERS[device] not in self._session.get_providers():
+            raise InputError(no_device)
         if (card := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)) is None:
             raise ModelError(f"{self.path} is an ONNX model without a sarlight card; {fix}")
         self.card = Card.from_json(card, str(self.path))
@@ -76,8 +100,7 @@ class Model:
         `read` gives the encoded input of any window, with NaN for nodata and outside the scene.
         The result does not depend on how the scene is cut into windows.
         """
-        stride = self.card.stride_px
-        whole = window._replace(height=round_up(window.height, stride), width=round_up(window.width, stride))
+        whole = window.rounded_up(self.card.stride_px)
         seen = whole.grown(self.card.halo_px)
         inputs = read(seen)
         missing = np.isnan(inputs).any(0)

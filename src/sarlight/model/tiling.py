@@ -22,6 +22,9 @@ class Window(NamedTuple):
     def grown(self, margin: int) -> "Window":
         return Window(self.row - margin, self.col - margin, self.height + 2 * margin, self.width + 2 * margin)
 
+    def rounded_up(self, multiple: int) -> "Window":
+        return Window(self.row, self.col, round_up(self.height, multiple), round_up(self.width, multiple))
+
     def clipped(self, height: int, width: int) -> "Window":
         """The part inside a scene of that size; it may be empty."""
         row, col = max(self.row, 0), max(self.col, 0)

@@ -6,7 +6,7 @@ from sarlight.errors import InputError
 
 
 def choose_device(name: str) -> torch.device:
-    """ "auto" takes the best there is. Asking for a device that is not there is an error."""
+    """The name "auto" takes the best there is. Asking for a device that is not there is an error."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     usable = [kind for kind in present if present[kind]]
     if name not in ("auto", *usable):
@@ -16,5 +16,5 @@ def choose_device(name: str) -> torch.device:
 
 def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -27,7 +27,7 @@ class Generator(nn.Module):
             size = (CHIP_PX * chips + 2 * self.halo_px for chips in (rows, cols))
             with torch.no_grad(), FlopCounterMode(display=False) as counter:
                 self(torch.zeros(1, self.bands, *size, device=next(self.parameters()).device))
-            return counter.get_total_flops() / 2
+            return float(counter.get_total_flops()) / 2
 
         # The count is bilinear in height and width; this is its area term, free of the halo.
         return (macs(2, 2) - 2 * macs(2, 1) + macs(1, 1)) / 1e9

@@ -41,7 +41,8 @@ def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Any]:
 
 def _write_directories(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) -> None:
     """Write the directories of every level's picture and mask, with no blocks yet."""
-    pictures, masks = [], []
+    pictures: list[tuple[int, dict[str, Any]]] = []
+    masks: list[tuple[int, dict[str, Any]]] = []
     for level, shape in enumerate(pyramid.shapes):
         overview = int(level > 0)
         page = {

@@ -26,7 +26,7 @@ class _Parent:
 
 
 def _compressed(picture: Pixels) -> bytes:
-    """A block in TIFF's Deflate with horizontal differences. ISA-L writes it several times faster than zlib."""
+    """A block in TIFF's Deflate with horizontal differences. ISA-L is several times faster than zlib."""
     block = np.zeros((BLOCK_PX, BLOCK_PX, 3), np.uint8)
     height, width, _ = picture.shape
     block[:height, 0] = picture[:, 0]

@@ -47,7 +47,9 @@ class FastObjective:
     def moves(self, batch: Batch, progress: float) -> Iterator[tuple[str, Terms]]:
         weights = self.weights
         made = self.generator(batch.sar).float()
-        real = torch.where(batch.colour, batch.real, losses.coloured_like(made.detach(), batch.real))
+        real = torch.where(
+            batch.colour, batch.real, losses.coloured_like(made.detach(), batch.real, batch.valid)
+        )
         made = torch.where(batch.valid, made, real)
         terms = {
             "pixel": weights.pixel * losses.pixel(made, real),

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -35,7 +36,7 @@ def _hushed() -> Iterator[None]:
 
 
 def build_graph(generator: Generator, calibration: Floats | None = None) -> onnx.ModelProto:
-    """A graph from float (N, bands, H, W) to uint8 (N, H, W, 3); int8 inside if given inputs to calibrate on."""
+    """From float (N, bands, H, W) to uint8 (N, H, W, 3); int8 inside if given inputs to calibrate on."""
     network, cell_px = generator.for_export()
     side = 4 * generator.stride_px + 2 * generator.halo_px
     free = torch.export.Dim.DYNAMIC
@@ -62,7 +63,8 @@ def _strip(model: onnx.ModelProto) -> None:
     """Drop the exporter's notes, which hold paths of the machine that it ran on, and its size formulas."""
     graph = model.graph
     del graph.value_info[:]
-    for item in (model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output):
+    items: list[Any] = [model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output]
+    for item in items:
         del item.metadata_props[:]
         item.ClearField("doc_string")
     for value in (graph.input[0], graph.output[0]):
@@ -117,7 +119,7 @@ def _rounded_keeping_sums(weight: Floats) -> tuple[Floats, float]:
 
 def _append_unfolding(model: onnx.ModelProto, cell_px: int) -> None:
     """Round the cells to bytes first, and only then move them into place."""
-    constants = {
+    constants: dict[str, Any] = {
         "one": np.array(1, np.float32),
         "zero": np.array(0, np.uint8),
         "cell_shape": np.array([0, 0, 0, cell_px, 3 * cell_px], np.int64),

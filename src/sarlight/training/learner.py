@@ -23,7 +23,7 @@ def make_fabric(device: str) -> Fabric:
 
 
 class Learner:
-    """An objective with its schedule and the running average of its generator, which is what gets exported."""
+    """An objective with its schedule, and the running average of its generator, which gets exported."""
 
     def __init__(self, objective: Objective, fabric: Fabric, average_decay: float) -> None:
         self.objective, self.fabric, self._decay = objective, fabric, average_decay
@@ -34,7 +34,7 @@ class Learner:
         )
 
     def step(self, crops: Crops, number: int, progress: float) -> Terms:
-        """Learn from batch `number`, counted from 1. Rates are constant for the first half of the run, then fall to zero."""
+        """Learn from batch `number`, counted from 1. Rates hold for half the run, then fall to zero."""
         moves = self.objective.moves(Batch.of(crops, self.fabric.device), progress)
         losses: Terms = {}
         while True:

@@ -107,7 +107,7 @@ class Loop:
         )
 
     def _validation_is_due(self) -> bool:
-        """Keeps validation to a tenth of the time: by the clock only if the budget is, and never just before the last."""
+        """A tenth of the time: by the clock only if the budget is, and never just before the last one."""
         clock = self._clock
         if self._budget.seconds is not None and clock.validated_step:
             interval = TRAINING_PER_VALIDATION * clock.validation_cost_seconds

@@ -59,6 +59,10 @@ def least_squares(scores: Sequence[Tensor], target: float) -> Tensor:
     return torch.stack([(score.float() - target).square().mean() for score in scores]).sum()
 
 
-def coloured_like(made: Tensor, grey: Tensor) -> Tensor:
+def coloured_like(made: Tensor, grey: Tensor, valid: Tensor) -> Tensor:
     """A grey picture with the hue and mean brightness of `made`: a target that teaches structure alone."""
-    return made - _centred(made.mean(1, keepdim=True)) + _centred(grey)
+    change = (grey - made.mean(1, keepdim=True)) * valid
+    return (
+        made
+        + (change - change.sum(_AREA, keepdim=True) / valid.sum(_AREA, keepdim=True).clamp(min=1)) * valid
+    )

@@ -15,6 +15,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
 )
 
 from sarlight.errors import TrainingError
@@ -39,6 +40,13 @@ class NetworkSettings(_Table):
     inner: Width
     kernels: Annotated[tuple[Literal[1, 3], ...], Field(max_length=16)]
     critic: Width
+
+    @field_validator("kernels")
+    @classmethod
+    def _looks_around(cls, kernels: tuple[int, ...]) -> tuple[int, ...]:
+        if 3 not in kernels:
+            raise ValueError("give at least one 3")
+        return kernels
 
 
 class DataSettings(_Table):

@@ -9,23 +9,17 @@ from PIL import Image
 
 from sarlight.datasets.pack import Example
 from sarlight.datasets.sampling import cut
-from sarlight.evaluation.chips import chip_windows
+from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.judges import Judges
 from sarlight.evaluation.measurements import Measurements
 from sarlight.model.engine import Pixels
-from sarlight.model.tiling import Window, round_up
+from sarlight.model.tiling import Window
 from sarlight.networks.generator import Generator, to_levels
 from sarlight.outputs import staged
 from sarlight.radiometry.encoding import Encoding
 from sarlight.translation.preview import sar_levels
 
 _SAMPLE_COLUMNS, _SAMPLE_PX = 6, 256
-
-
-def spread(count: int, among: int) -> list[int]:
-    """Up to `count` evenly spaced indices below `among`."""
-    count = min(count, among)
-    return [(2 * i + 1) * among // (2 * count) for i in range(count)]
 
 
 class Validator:
@@ -49,8 +43,9 @@ class Validator:
 
     @torch.no_grad()
     def _paint(self, generator: Generator, example: Example, window: Window) -> Pixels:
-        size = (round_up(side, generator.stride_px) for side in window[2:])
-        db = cut(example.db, Window(*window[:2], *size).grown(generator.halo_px), axis=1).astype(np.float32)
+        db = cut(example.db, window.rounded_up(generator.stride_px).grown(generator.halo_px), axis=1).astype(
+            np.float32
+        )
         inputs = self._encoding.encode(
             db, self._encoding.feeds(example.polarisations, calibrated=example.calibrated)
         )
@@ -67,7 +62,8 @@ class Validator:
                 made = self._paint(generator, example, window)
                 truth = self._judges.study(example.picture[window.slices()], example.valid[window.slices()])
                 measurements.add(self._judges.measure(made, truth), scene)
-        return {name: value for name, value in measurements.scores().items() if value is not None}
+        scores = measurements.scores() | {"chips": self.chips}
+        return {name: value for name, value in scores.items() if value is not None}
 
     def draw(self, generator: Generator, path: Path) -> None:
         """Rows of SAR, the generator's picture and the truth."""

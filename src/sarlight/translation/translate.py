@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, overload
 
@@ -90,8 +90,8 @@ def translate(
     with open_files(scenes[0] if len(scenes) == 1 else inputs) as files:
         if len(scenes) > 1 and pol is None:
             raise InputError(
-                f"{scenes[0][0]} and {scenes[1][0]} look like different scenes; translate each alone, or name "
-                "them with --pol if they are bands of one."
+                f"{scenes[0][0]} and {scenes[1][0]} look like different scenes; translate each alone, or "
+                "name them with --pol if they are bands of one."
             )
         for path in filter(None, (output, preview_path)):
             check_free(path, overwrite=overwrite, inputs=[*files.files, engine.path])
@@ -119,7 +119,7 @@ def paint_scene(
     return picture, valid
 
 
-def _block_cache(files: FileSource, tile_px: int) -> AbstractContextManager[Any]:
+def _block_cache(files: FileSource, tile_px: int) -> Any:
     """Size GDAL's cache to the job, unless the user has. Its default is a share of all memory."""
     if "GDAL_CACHEMAX" in os.environ or "GDAL_CACHEMAX" in rasterio.env.getenv():
         return nullcontext()

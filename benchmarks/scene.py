@@ -1,0 +1,94 @@
+"""A scene from file to finished COG, against ILF-BDSNet's student alone, in one run.
+
+Usage: python benchmarks/scene.py [--all]
+
+The scenes repeat a simulated one, and take up to 6 GB of temporary space (--all: also other
+sizes and layouts, and the Python interface).
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.transform import from_origin
+from rio_cogeo import cog_validate
+from timing import SARLIGHT, timed
+
+from sarlight.translation.simulation import simulate
+
+FULL, TENTH, CHIP = (16_384, 25_600), (5_181, 8_095), (512, 512)
+PYTHON_CALL = "import sarlight, sys; sarlight.translate(*sys.argv[1:], overwrite=True)"
+
+
+def write_scene(
+    path: Path,
+    size: tuple[int, int],
+    bands: int = 1,
+    power: bool = False,
+    border: bool = False,
+    **layout: object,
+) -> None:
+    """By default VV in dB, in uncompressed strips. `border` cuts off corners, as a map projection does."""
+    pattern = simulate(1531, 2039, seed=1).db[:bands]
+    pattern = 10 ** (pattern / 10) if power else pattern
+    place = {"crs": "EPSG:32626", "transform": from_origin(400_000, 5_000_000, 10, 10)}
+    with rasterio.open(path, "w", "GTiff", *size[::-1], bands, dtype="float32", **place, **layout) as file:
+        file.descriptions = ("VV", "VH")[:bands]
+        for top in range(0, size[0], 512):
+            rows, cols = np.ix_(np.arange(top, min(top + 512, size[0])), np.arange(size[1]))
+            strip = pattern[:, rows % pattern.shape[1], cols % pattern.shape[2]]
+            if border:
+                strip[:, np.abs(cols / size[1] - 0.5 + 0.16 * (rows / size[0] - 0.5)) > 0.42] = np.nan
+            file.write(strip, window=((top, top + len(rows)), (0, size[1])))
+
+
+def main(everything: bool) -> None:
+    compressed = {
+        "compress": "deflate",
+        "zlevel": 1,
+        "tiled": True,
+        "blockxsize": 512,
+        "blockysize": 512,
+        "bigtiff": "yes",
+    }
+    jobs = [("VV, dB", FULL, {}), ("VV, dB", CHIP, {})]
+    if everything:
+        jobs += [
+            ("VV, dB", TENTH, {}),
+            ("VV, dB, from Python", TENTH, {}),
+            ("VV, dB, to PNG", TENTH, {}),
+            (
+                "VV + VH, power, Deflate, NaN borders",
+                FULL,
+                {"bands": 2, "power": True, "border": True, **compressed},
+            ),
+        ]
+    student_rate = float(timed(sys.executable, Path(__file__).with_name("student.py")).stdout)
+    print(f"ILF-BDSNet's student alone, fp32 PyTorch: {student_rate:.2f} Mpx/s\n")
+    print("| Scene | Pixels | Seconds | Mpx/s | Against the student | Peak MB |\n|---|---|---|---|---|---|")
+    for name, size, options in jobs:
+        with tempfile.TemporaryDirectory() as folder:
+            scene, picture = (
+                Path(folder, "scene.tif"),
+                Path(folder, "picture.png" if "PNG" in name else "picture.tif"),
+            )
+            write_scene(scene, size, **options)
+            command = [SARLIGHT, "translate", scene, "-o", picture, "--quiet", "--overwrite"]
+            if "Python" in name:
+                command = [sys.executable, "-c", PYTHON_CALL, scene, picture]
+            runs = sorted(
+                (timed(*command) for _ in range(5 if size == CHIP else 1)), key=lambda run: run.seconds
+            )
+            assert "PNG" in name or cog_validate(picture, strict=True)[0]
+        run = runs[len(runs) // 2]
+        rate = size[0] * size[1] / 1e6 / run.seconds
+        figures = f"{run.seconds:.2f} | {rate:.1f} | {rate / student_rate:.1f}x | {run.megabytes:.0f}"
+        print(f"| {name} | {size[1]:,} x {size[0]:,} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in ([], ["--all"]):
+        sys.exit(__doc__)
+    main(everything=len(sys.argv) == 2)

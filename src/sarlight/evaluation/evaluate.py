@@ -1,0 +1,103 @@
+"""`evaluate`: scores with their context, for models and for other tools' pictures."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sarlight import __version__
+from sarlight.datasets.layout import Dataset
+from sarlight.errors import DatasetError, InputError, OutputError
+from sarlight.evaluation.baselines import baselines_for
+from sarlight.evaluation.chips import MIN_CHIP_PX
+from sarlight.evaluation.distances import MIN_FID_CHIPS
+from sarlight.evaluation.judges import Judges
+from sarlight.evaluation.measurements import MIN_SCENES, Measurements
+from sarlight.evaluation.report import write_report
+from sarlight.evaluation.results import Evaluation
+from sarlight.evaluation.scoring import score_split
+from sarlight.evaluation.sources import Source, open_source
+from sarlight.evaluation.split import Split
+from sarlight.model.engine import devices
+from sarlight.networks.devices import choose_device
+from sarlight.outputs import StrPath, check_free
+from sarlight.progress import Progress, silent
+
+
+def evaluate(
+    models: StrPath | Sequence[StrPath],
+    data: StrPath,
+    *,
+    split: str = "test",
+    device: str = "auto",
+    inception: str = "timm",
+    any_resolution: bool = False,
+    report: StrPath | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> list[Evaluation]:
+    """Score each of `models` on a split of the dataset `data`; the baselines follow them in the result.
+
+    A model is a file, a run folder, a folder of pictures named as the SAR images are, or "bundled".
+    """
+    if report is not None:
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise OutputError(f"{report} is no name for a report; end it in .html.")
+        check_free(Path(report), overwrite=overwrite)
+    images, chosen = Split(Dataset(Path(data)), split), choose_device(device)
+    # Only a GPU that was asked for by name must serve ONNX Runtime too.
+    model_device = chosen.type if device == "cuda" or chosen.type in devices() else "cpu"
+    given = [models] if isinstance(models, str | os.PathLike) else models
+    if not (sources := [open_source(model, images, model_device, any_resolution) for model in given]):
+        raise InputError("No model is given; give at least one.")
+    judges = Judges(chosen, inception)
+
+    key = __version__.encode() + judges.identity + images.digest()
+    stored = judges.cache.get(key)
+    scored = sources if stored else sources + baselines_for(images)
+    measurements, cases = score_split(images, scored, judges, progress)
+    if not cases:
+        raise DatasetError(
+            f"{sources[0].name} has no chip to score on {images.dataset.path / split}; give images of "
+            f"at least {MIN_CHIP_PX} x {MIN_CHIP_PX} pixels that are mostly valid."
+        )
+    results: list[Evaluation] = []
+    for source, measured in zip(scored, measurements, strict=True):
+        progress("Resampling and timing", len(results) / len(scored))
+        results.append(_summarise(source, measured, judges, images.is_paired))
+    if stored:
+        results += map(_restored, json.loads(stored["baselines"].item()))
+    else:
+        judges.cache.put(
+            key, {"baselines": np.array(json.dumps([asdict(r) for r in results[len(sources) :]]))}
+        )
+    if report is not None:
+        write_report(Path(report), images, sources, results, cases)
+    return results
+
+
+def _restored(fields: dict[str, Any]) -> Evaluation:
+    fields["intervals"] = {name: tuple(ends) for name, ends in fields["intervals"].items()}
+    return Evaluation(**fields)
+
+
+def _summarise(source: Source, measured: Measurements, judges: Judges, paired: bool) -> Evaluation:
+    scores, counts = measured.scores(), measured.counts()
+    notes = {
+        f"No FID: it needs {MIN_FID_CHIPS} chips without gaps to mean anything, and there are "
+        f"{counts['fid_chips']}. KID holds at any count.": scores["fid"] is None,
+        f"No intervals: they need {MIN_SCENES} images.": counts["scenes"] < MIN_SCENES,
+        "The data is unpaired, so LPIPS, MSE, PSNR and SSIM do not apply.": not paired,
+    }
+    fields: dict[str, Any] = scores | counts | source.costs() | judges.describe()
+    return Evaluation(
+        name=source.name,
+        kind=source.kind,
+        intervals=measured.intervals(scores),
+        notes=[note for note, applies in notes.items() if applies],
+        **fields,
+    )

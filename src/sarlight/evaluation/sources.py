@@ -1,0 +1,90 @@
+"""Whatever gives pictures to score: a model, or a folder that another tool filled."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from sarlight.datasets.layout import images_in
+from sarlight.datasets.reading import read_partner
+from sarlight.errors import InputError
+from sarlight.evaluation.cost import measure_cost
+from sarlight.evaluation.results import Kind
+from sarlight.evaluation.split import Split, View
+from sarlight.model.engine import Mask, Model, Pixels
+from sarlight.model.run import RunFolder
+from sarlight.outputs import StrPath
+from sarlight.translation.translate import paint_scene
+
+BUNDLED_NAME = "bundled"
+
+
+class Source:
+    name: str
+    kind: Kind
+    run: RunFolder | None = None
+
+    def paint(self, view: View) -> tuple[Pixels, Mask] | None:
+        """A picture of the view's size and where it is valid, or None if it has none for this view."""
+        raise NotImplementedError
+
+    def costs(self) -> dict[str, Any]:
+        return {}
+
+
+class ModelSource(Source):
+    kind = "model"
+
+    def __init__(self, name: str, model: Model, split: Split, any_resolution: bool) -> None:
+        self.name, self._model, self._split, self._any_resolution = name, model, split, any_resolution
+        run = RunFolder(model.path.parent)
+        self.run = run if run.manifest.exists() and run.model == model.path else None
+
+    def paint(self, view: View) -> tuple[Pixels, Mask] | None:
+        if view.item.sar is None:
+            return None
+        with self._split.reader.open_sar(view.item.sar) as scene:
+            if not self._any_resolution:
+                scene.fit_pixel_size(self._model.card.pixel_size_m)
+            picture, valid = paint_scene(scene, self._model)
+        if scene.looks != (1, 1):  # back onto the truth's grid
+            (height, width), (rows, cols) = view.valid.shape, scene.looks
+            box = (0, 0, width / cols, height / rows)
+            picture = np.asarray(
+                Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR, box)
+            )
+            valid = np.asarray(Image.fromarray(valid).resize((width, height), Image.Resampling.NEAREST, box))
+        return picture, valid
+
+    def costs(self) -> dict[str, Any]:
+        facts = self._model.describe()
+        stated = {key: facts[key] for key in ("parameters", "gmacs", "file_bytes")}
+        return stated | measure_cost(self._model) | {"device": self._model.device}
+
+
+class FolderSource(Source):
+    """Pictures named as their SAR images are."""
+
+    kind = "pictures"
+
+    def __init__(self, folder: Path, split: Split) -> None:
+        self.name, self._pictures = str(folder), images_in(folder)
+        if missing := sorted(split.sar.keys() - self._pictures.keys()):
+            raise InputError(
+                f"{folder} is no run, and has no picture named {missing[0]} ({len(missing)} of "
+                f"{len(split.sar)} are missing); name each picture as its SAR image."
+            )
+
+    def paint(self, view: View) -> tuple[Pixels, Mask] | None:
+        if view.item.sar is None:
+            return None
+        return read_partner(self._pictures[view.name], view.item.sar, view.valid.shape)
+
+
+def open_source(given: StrPath, split: Split, device: str, any_resolution: bool) -> Source:
+    path = Path(given)
+    if path.is_dir() and not RunFolder(path).model.exists():
+        return FolderSource(path, split)
+    bundled = str(given) == BUNDLED_NAME and not path.exists()
+    return ModelSource(str(path), Model(None if bundled else path, device), split, any_resolution)
