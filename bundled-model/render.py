@@ -1,4 +1,4 @@
-"""Render the Sentinel training sets to one haze-free look, as the datasets that recipe.toml names.
+"""Render the Sentinel training sets to one haze-free look, as the datasets that sentinel-1.toml names.
 
 Usage: python render.py DATA OUTPUT [--hold-out]
 

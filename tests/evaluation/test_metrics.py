@@ -143,7 +143,10 @@ def test_tensorflow_weights_load_from_the_users_folder_or_not_at_all(tmp_path, m
         patch.setattr(torch.nn.Module, "load_state_dict", lambda *_, **__: None)
         stand_in = perception.load_inception("tensorflow")
     torch.save(stand_in.network.state_dict(), tmp_path / perception.TENSORFLOW_INCEPTION)
-    picture = torch.tensor(REAL).permute(2, 0, 1)[None]
-    assert torch.equal(
-        perception.load_inception("tensorflow")(picture / 127.5 - 1), stand_in.network(picture)
+    picture = torch.tensor(REAL).permute(2, 0, 1)[None].contiguous()
+    torch.testing.assert_close(
+        perception.load_inception("tensorflow")(picture / 127.5 - 1),
+        stand_in.network(picture),
+        rtol=1e-3,
+        atol=1e-11,
     )

@@ -77,7 +77,7 @@ def test_stray_zeros_are_dark_pixels_and_not_holes(tmp_path):
     power = 10 ** (DB / 10)
     power[1] = np.maximum(power[1] - 0.0012, 0)  # noise removal, as over the sea
     assert (power == 0).mean() > 0.02
-    assert picture_of(write(tmp_path / "a.tif", power, NAMES), tmp_path)[1].all()
+    assert picture_of(write(tmp_path / "a.tif", power, NAMES), tmp_path)[1][1:-1].all()
 
 
 def test_a_scene_that_is_nearly_all_nodata_is_found(tmp_path):

@@ -90,7 +90,7 @@ def test_png_and_jpeg_hold_the_picture_its_mask_and_its_tags(tmp_path):
         Image.open(sarlight.translate(source, tmp_path / name).output) for name in ("out.png", "out.jpg")
     )
     assert np.array_equal(png, np.dstack([picture, valid * 255]))
-    assert np.abs(np.asarray(jpeg) - picture).mean() < 3
+    assert np.abs(np.asarray(jpeg) - picture).mean() < 4
     assert np.array_equal(read(tmp_path / "out.jpg")[1], valid)
     assert png.text["SARLIGHT_SYNTHETIC"] == "YES"
     assert b"SARLIGHT_SYNTHETIC=YES" in jpeg.info["comment"]

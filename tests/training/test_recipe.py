@@ -17,7 +17,7 @@ def test_a_users_file_and_overrides_change_only_what_they_name(tmp_path):
 
 def test_the_bundled_models_recipe_credits_every_dataset():
     assert all(
-        dataset["credit"] for dataset in load_recipe(ROOT / "bundled-model/recipe.toml").datasets.values()
+        dataset["credit"] for dataset in load_recipe(ROOT / "bundled-model/sentinel-1.toml").datasets.values()
     )
 
 

@@ -80,7 +80,7 @@ def test_a_diverged_step_never_replaces_a_checkpoint(trained, dataset, tmp_path,
 
 
 def test_a_run_resumes_only_as_it_was_started(trained, train_command, dataset, tmp_path):
-    assert "loss.pixel = 6.0, not 1.0" in refuse(
+    assert "loss.pixel = 5.0, not 1.0" in refuse(
         trained, *train_command, "-o", trained, "--set", "loss.pixel=1"
     )
     fewer = shutil.copytree(dataset, tmp_path / dataset.name)

@@ -74,6 +74,7 @@ MISTAKES = {
     ),
     "no model": (lambda d: [write(d / "a.tif", DB), "--model", text(d / "m.onnx")], "not an ONNX model"),
     "a missing model": (lambda d: [write(d / "a.tif", DB), "--model", d / "m.onnx"], "does not exist"),
+    "no such device": (lambda d: [write(d / "a.tif", DB), "--device", "tpu"], "cannot use the device"),
     "no tile": (lambda d: [write(d / "a.tif", DB), "--tile", 0], "--tile"),
     "an unknown option": (lambda d: [write(d / "a.tif", DB), "--colour"], "--help"),
 }

@@ -89,6 +89,7 @@ def translate(
     tile: Annotated[
         int, Option(help="Tile size in pixels. It changes memory and speed, never the picture.")
     ] = 1024,
+    device: Annotated[str, Option(help="cpu, or cuda with onnxruntime-gpu installed.")] = "cpu",
     preview: Annotated[
         bool, Option("--preview", help="Also write NAME.preview.png, with the SAR beside it.")
     ] = False,
@@ -106,6 +107,7 @@ def translate(
             units=units,
             any_resolution=any_resolution,
             tile=tile,
+            device=device,
             preview=preview,
             overwrite=overwrite,
             progress=progress,

@@ -23,7 +23,7 @@ class Axis:
         decade = 10 ** math.floor(math.log10(rough))
         step = next(decade * size for size in (1, 2, 5, 10) if decade * size >= rough)
         first = math.floor(low / step)
-        self.ticks = [i * step for i in range(first, max(math.ceil(high / step), first + 1) + 1)]
+        self.ticks: list[float] = [i * step for i in range(first, max(math.ceil(high / step), first + 1) + 1)]
         self.title, self.start, self.end = title, *pixels
 
     def at(self, value: float) -> float:

@@ -103,7 +103,7 @@ class Model:
         whole = window.rounded_up(self.card.stride_px)
         seen = whole.grown(self.card.halo_px)
         inputs = read(seen)
-        missing = np.isnan(inputs).any(0)
+        missing = np.asarray(np.isnan(inputs).any(0))
         valid = ~missing[window.slices(seen)]
         if not valid.any():
             return np.zeros((*valid.shape, 3), np.uint8), valid

@@ -5,11 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import timm
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
-from timm.layers.norm_act import BatchNormAct2d
 from torch import Tensor, nn
 
 from sarlight.errors import ModelError
@@ -42,6 +40,8 @@ class Pretrained(nn.Module):
     """
 
     def __init__(self, name: str, part: str = "", **options: Any) -> None:
+        import timm  # takes seconds, which exporting need not spend
+
         super().__init__()
         path = weights_file(name)
         with torch.device("meta"):
@@ -75,9 +75,9 @@ class Pretrained(nn.Module):
 
 
 def _fold_batch_norms(network: nn.Module) -> None:
-    """Merge each BatchNorm into the convolution registered just before it."""
+    """Merge each BatchNorm into the convolution registered just before it. timm's may hold the activation."""
     for parent in list(network.modules()):
         for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
-                setattr(parent, norm_name, norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity())
+                setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))

@@ -88,18 +88,22 @@ def linear_units(bands: Sequence[Floats], polarisations: Sequence[str | None]) -
     if min(float(np.median(cells)) for cells in bands) > 3:
         return "dn"
 
-    def misfit(scaling: Scaling) -> float:
+    def best_fit(scaling: Scaling) -> tuple[float, bool]:
         looks = [_Look.of(scaling.to_db(cells)) for cells in bands]
         kinds = [(False, True) if name is None else (is_cross(name),) for name in polarisations]
-        return min(
+        land, water = (
             sum(min(surface.misfit(look, k) for k in kind) for look, kind in zip(looks, kinds, strict=True))
             for surface in (_LAND, _WATER)
         )
+        return min(land, water), water < land
 
-    margin = misfit(Scaling("amplitude")) - misfit(Scaling("power"))
-    if abs(margin) < DECISIVE_MISFIT:
+    (as_power, _), (as_amplitude, is_sea) = best_fit(Scaling("power")), best_fit(Scaling("amplitude"))
+    # Sea or dark ground as amplitude has the very numbers of smoothed land as power.
+    smooth = _Look.of(Scaling("power").to_db(bands[0])).speckle_db < 0.8 * GRD_SPECKLE_DB
+    confusable = smooth and (is_sea or as_power < as_amplitude)
+    if abs(as_amplitude - as_power) < DECISIVE_MISFIT * (3 if confusable else 1):
         return None
-    return "power" if margin > 0 else "amplitude"
+    return "power" if as_power < as_amplitude else "amplitude"
 
 
 def levelled(cells: Floats, polarisation: str | None, *, eight_bit: bool) -> Scaling:

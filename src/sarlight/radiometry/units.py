@@ -58,7 +58,8 @@ class Scaling:
             db *= (10 if self.curve == "power" else 20) / math.log(10)
         if self.offset_db:
             db += self.offset_db
-        return np.maximum(db, np.float32(FLOOR_DB), out=db)
+        np.maximum(db, np.float32(FLOOR_DB), out=db)
+        return db
 
 
 def multilook(db: Floats, rows: int, cols: int) -> Floats:

@@ -25,6 +25,7 @@ _LAYOUT = (
 _LAYOUT_NOTICE = f"GDAL_STRUCTURAL_METADATA_SIZE={len(_LAYOUT):06} bytes\n{_LAYOUT}".encode()
 """What GDAL looks for after the TIFF header; see "Header ghost area" in its COG driver's docs."""
 _FIRST_PRIVATE_TAG = 32768
+_TEXT = tifffile.DATATYPE.ASCII
 CLASSIC_TIFF_BYTES = 4 * 10**9
 
 
@@ -36,7 +37,12 @@ def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Any]:
         ) as pixel:
             pixel.update_tags(**tags)
         with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
-            return [tag.astuple() for tag in file.pages.first.tags.values() if tag.code >= _FIRST_PRIVATE_TAG]
+            ours = [tag.astuple() for tag in file.pages.first.tags.values() if tag.code >= _FIRST_PRIVATE_TAG]
+    # tifffile ends text with a null of its own.
+    return [
+        (code, kind, count, data[:-1] if kind == _TEXT else data, once)
+        for code, kind, count, data, once in ours
+    ]
 
 
 def _write_directories(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) -> None:
@@ -45,7 +51,7 @@ def _write_directories(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str,
     masks: list[tuple[int, dict[str, Any]]] = []
     for level, shape in enumerate(pyramid.shapes):
         overview = int(level > 0)
-        page = {
+        page: dict[str, Any] = {
             "shape": (*shape, 3),
             "dtype": np.uint8,
             "photometric": "rgb",

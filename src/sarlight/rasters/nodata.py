@@ -8,13 +8,15 @@ from sarlight.radiometry.units import Floats
 
 SOLID_PX = 8
 """Zeros are a border where they fill a square of this size. Stray zeros are dark pixels."""
+SLIVER_PX = 32
+"""Thinner zeros are a border too where they run this far along the scene's edge or other nodata."""
 LOWEST_VALUE = -9000.0
 """Fill values such as -9999 and -32768 lie below this; no measurement does."""
 
 
-def solid(blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The pixels of an (H, W) mask that lie in a wholly set square of `SOLID_PX`."""
-    shifts = [1 << power for power in range(SOLID_PX.bit_length() - 1)]
+def solid(blank: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
+    """The pixels of an (H, W) mask that lie in a wholly set square, whose side is a power of two."""
+    shifts = [1 << power for power in range(side.bit_length() - 1)]
     corners = blank
     for shift in shifts:
         corners = corners[shift:] & corners[:-shift]
@@ -30,12 +32,12 @@ def solid(blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
 def mask_undeclared(values: Floats, *, zero_borders: bool) -> None:
     """Set infinities, fill values and solid zeros in (bands, H, W) to NaN, in place.
 
-    The result is exact `SOLID_PX` inside the array's edge. Minus infinity counts as zero, whose
+    The result is exact `SLIVER_PX` inside the array's edge. Minus infinity counts as zero, whose
     logarithm it is.
     """
     for band in values:
         if zero_borders and (zero := (band == 0) | (band == -np.inf)).any():
-            band[solid(zero | np.isnan(band))] = np.nan
+            band[solid(zero, SOLID_PX) | solid(zero | np.isnan(band), SLIVER_PX)] = np.nan
         if np.fmin.reduce(band, axis=None) < LOWEST_VALUE or np.fmax.reduce(band, axis=None) == np.inf:
             band[((band < LOWEST_VALUE) & (band != -np.inf)) | (band == np.inf)] = np.nan
 

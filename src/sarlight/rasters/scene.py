@@ -104,7 +104,7 @@ class Scene:
         return np.stack([band.scaling.to_db(plane) for band, plane in zip(self.bands, values, strict=True)])
 
     def _read_stored(self, window: Window, bands: Sequence[int]) -> Floats:
-        outer = window.grown(nodata.SOLID_PX)
+        outer = window.grown(nodata.SLIVER_PX)
         inside = outer.clipped(self.source.grid.height, self.source.grid.width)
         values = outer.padded(self.source.read(inside, bands), inside)
         nodata.mask_undeclared(values, zero_borders=self._zero_borders)

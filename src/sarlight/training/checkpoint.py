@@ -36,6 +36,10 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         ) from error
 
 
+def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
+
+
 def diverged(what: str) -> TrainingError:
     return TrainingError(
         f"Training diverged: {what} is not finite. The last good checkpoint is kept; "

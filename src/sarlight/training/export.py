@@ -17,10 +17,9 @@ from sarlight.model.tiling import Window
 from sarlight.networks.generator import Generator, to_levels
 from sarlight.outputs import StrPath, check_free, staged
 from sarlight.radiometry.units import Floats
-from sarlight.training.checkpoint import load_checkpoint
+from sarlight.training.checkpoint import load_checkpoint, under
 from sarlight.training.fast import build_generator
 from sarlight.training.graph import build_graph
-from sarlight.training.learner import under
 from sarlight.training.manifest import Manifest
 
 CHECKED_SIZES_PX = ((16, 16), (128, 128), (80, 272), (512, 384))

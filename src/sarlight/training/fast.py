@@ -50,7 +50,7 @@ class FastObjective:
         real = torch.where(
             batch.colour, batch.real, losses.coloured_like(made.detach(), batch.real, batch.valid)
         )
-        made = torch.where(batch.valid, made, real)
+        made, real = (torch.where(batch.valid, picture, made.detach()) for picture in (made, real))
         terms = {
             "pixel": weights.pixel * losses.pixel(made, real),
             "structure": weights.structure * losses.structure(made, real),

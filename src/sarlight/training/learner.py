@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 
 from sarlight.datasets.sampling import Crops
 from sarlight.networks.devices import choose_device, has_bf16
+from sarlight.training.checkpoint import under
 from sarlight.training.objective import Batch, Objective, Terms
 
 
@@ -83,7 +84,3 @@ class Learner:
                     torch.empty_like(weight).copy_(value) if like else value
                 )
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-
-
-def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}

@@ -69,8 +69,8 @@ class Validator:
         """Rows of SAR, the generator's picture and the truth."""
         sheet = Image.new("RGB", (len(self._shown) * _SAMPLE_PX, 3 * _SAMPLE_PX))
         for column, example in enumerate(self._shown):
-            corner = (max(size - _SAMPLE_PX, 0) // 32 * 16 for size in example.valid.shape)
-            window = Window(*corner, _SAMPLE_PX, _SAMPLE_PX).clipped(*example.valid.shape)
+            row, col = (max(size - _SAMPLE_PX, 0) // 32 * 16 for size in example.valid.shape)
+            window = Window(row, col, _SAMPLE_PX, _SAMPLE_PX).clipped(*example.valid.shape)
             sar = sar_levels(example.db[0, *window.slices()].astype(np.float32), example.polarisations[0])
             for row, image in enumerate(
                 (sar, self._paint(generator, example, window), example.picture[window.slices()])

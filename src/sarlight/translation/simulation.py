@@ -79,6 +79,6 @@ def simulate(height: int = 768, width: int = 1024, seed: int = 0) -> Simulation:
     )
     power = 10 ** (np.stack([np.choose(cover, levels) for levels in levels_db]) / 10)
     # A GRD has about 4.4 looks, and pixels finer than its resolution, so neighbours share speckle.
-    power = np.pad(power * rng.gamma(1.1, 1 / 1.1, power.shape), ((0, 0), (0, 1), (0, 1)), "reflect")
-    power = (power[:, 1:, 1:] + power[:, :-1, 1:] + power[:, 1:, :-1] + power[:, :-1, :-1]) / 4
+    draws = rng.gamma(1.1, 1 / 1.1, (2, height + 1, width + 1))
+    power = power * np.lib.stride_tricks.sliding_window_view(draws, (2, 2), (1, 2)).mean((3, 4))
     return Simulation((10 * np.log10(power)).astype(np.float32), cover)

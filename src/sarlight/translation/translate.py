@@ -35,6 +35,7 @@ def translate(
     pol: str | Sequence[str] | None = ...,
     units: str | None = ...,
     tile: int = ...,
+    device: str = ...,
     progress: Progress = ...,
 ) -> Pixels: ...
 
@@ -49,6 +50,7 @@ def translate(
     units: str | None = ...,
     any_resolution: bool = ...,
     tile: int = ...,
+    device: str = ...,
     preview: bool = ...,
     overwrite: bool = ...,
     progress: Progress = ...,
@@ -64,6 +66,7 @@ def translate(
     units: str | None = None,
     any_resolution: bool = False,
     tile: int = DEFAULT_TILE_PX,
+    device: str = "cpu",
     preview: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -73,9 +76,10 @@ def translate(
     A file, or one file per polarisation, is written to `output` (.tif, .png or .jpg). An array of
     (H, W) or (bands, H, W) comes back as (H, W, 3) bytes, black where it has no data.
     `pol` and `units` are needed only where the input leaves them open. `tile` changes no pixel.
+    A loaded `Model` saves loading it for each call, and keeps its own device.
     """
     started = time.perf_counter()
-    engine = model if isinstance(model, Model) else Model(model)
+    engine = model if isinstance(model, Model) else Model(model, device)
     if isinstance(source, np.ndarray):
         if output is not None or preview:
             raise InputError("An array is translated to an array; leave out output and preview.")
