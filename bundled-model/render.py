@@ -139,10 +139,11 @@ def real_speckle(output: Path) -> list[NDArray]:
 
 
 def simulated_water(
-    rng: np.random.Generator, seas: list[NDArray], shape: tuple[int, int], roughest_db: float
+    rng: np.random.Generator, seas: list[NDArray], shape: tuple[int, int], brightest_db: tuple[float, float]
 ) -> NDArray:
     """VV and VH power with patches of wind. Most speckle is real, or the network would learn to spot ours."""
-    level_db = np.array([rng.uniform(-24, roughest_db), rng.triangular(-32, -25, -22.5)])[:, None, None]
+    vv_db, vh_db = brightest_db
+    level_db = np.array([rng.uniform(-24, vv_db), rng.triangular(-32, vh_db - 2, vh_db)])[:, None, None]
     wind_db = smooth_noise(rng, shape, 5) * rng.random() * np.array([1.2, 0.4])[:, None, None]
     if rng.random() < 0.75:
         sea = seas[0 if rng.random() < 0.5 else rng.integers(len(seas))]
@@ -158,7 +159,7 @@ def simulate_sea(output: Path, seas: list[NDArray], count: int = 96, side: int =
     """Open sea from calm to rough, with ships, paired with flat water."""
     rng = np.random.default_rng(0)
     for number in range(count):
-        power = simulated_water(rng, seas, (side, side), roughest_db=-14)
+        power = simulated_water(rng, seas, (side, side), brightest_db=(-14.5, -24.5))
         for _ in range(rng.poisson(1)):
             row, col = rng.integers(side, size=2)
             height, width = rng.permutation([rng.integers(2, 5), rng.integers(2, 20)])
@@ -172,7 +173,8 @@ def simulate_sea(output: Path, seas: list[NDArray], count: int = 96, side: int =
 
 def flooded_share(rng: np.random.Generator, shape: tuple[int, int], harbours: bool) -> NDArray:
     """How much of each pixel a random coast, lake district, river or harbour covers."""
-    relief = sum(smooth_noise(rng, shape, knots) * 3 / knots for knots in (3, 7, 17, 41))
+    falloff = rng.uniform(0.2, 1.2)  # from marsh to a smooth coast
+    relief = sum(smooth_noise(rng, shape, knots) * (3 / knots) ** falloff for knots in (3, 7, 17, 41))
     kind = rng.uniform(0, 1.1 if harbours else 0.75)
     if kind < 0.55:
         water = relief > np.quantile(relief, rng.uniform(0.35, 0.9))
@@ -202,9 +204,9 @@ def simulate_shores(output: Path, seas: list[NDArray], count: int = 120, side: i
             if np.percentile(db[0], 20) < typical_db(land.polarisations[0]) - 6.5:  # it has water of its own
                 continue
             share = flooded_share(rng, db.shape[1:], harbours=name in ("los-angeles", "sen12ms-cr"))
-            water = simulated_water(rng, seas, db.shape[1:], roughest_db=-17.5)[
-                [("VV", "VH").index(p) for p in land.polarisations]
-            ]
+            water = simulated_water(
+                rng, seas, db.shape[1:], brightest_db=(-18, -22.5 if name == "los-angeles" else -24.5)
+            )[[("VV", "VH").index(p) for p in land.polarisations]]
             dry = (1 - share) * 10 ** (db / 10)
             # Bright land spills over the water beside it, through the radar's sidelobes.
             spill = gaussian_filter(dry, (0, 5, 5)) * rng.uniform(0, 0.12)

@@ -40,7 +40,9 @@ def test_masked_pixels_of_the_truth_count_in_no_loss():
         batch = Batch(
             torch.randn(2, 1, side, side), real, valid, torch.tensor([True, False]).view(2, 1, 1, 1)
         )
-        return {name: term.item() for _, move in objective.moves(batch, 0.5) for name, term in move.items()}
+        return {
+            name: term.item() for _, move in objective.moves(batch, "full") for name, term in move.items()
+        }
 
     assert terms(-1) == terms(1)
 

@@ -115,16 +115,11 @@ class Sampler:
         return planes
 
     def _feeds(self, example: Example, rng: np.random.Generator) -> list[Feed | None]:
-        """Sometimes keep one band alone: in all inputs, as an unnamed picture arrives, or in one.
-
-        A lone band may also serve as the other polarisation, so that neither stands for one source.
-        """
+        """Sometimes keep one band alone: in its own input, or in all, as an unnamed picture arrives."""
         feeds = self._encoding.feeds(example.polarisations, calibrated=example.calibrated)
         if not self._encoding.is_named or rng.random() >= self._augmentation.band_dropout:
             return feeds
         present = [feed for feed in feeds if feed]
         kept = present[rng.integers(len(present))]
-        if rng.random() < (0.6 if len(present) == 1 else 1 / 3):
-            return [kept] * len(feeds)
-        slot = feeds.index(kept) + (len(present) == 1)
-        return [kept if number == slot % len(feeds) else None for number in range(len(feeds))]
+        everywhere = len(present) == 1 or rng.random() < 1 / 3
+        return [kept if everywhere or feed == kept else None for feed in feeds]

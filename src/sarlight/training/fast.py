@@ -1,6 +1,7 @@
 """The objective of the `fast` recipe."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 from torch import nn
@@ -36,15 +37,19 @@ class FastObjective:
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         matrices = [layer.weight for layer in self.generator.modules() if isinstance(layer, nn.Conv2d)]
         others = [weight for weight in self.generator.parameters() if all(weight is not m for m in matrices)]
+        adam = partial(Adam, betas=rates.betas, fused=True, capturable=device.type == "cuda")
         self.optimisers: dict[str, list[Optimizer]] = {
             "generator": [
                 Muon(matrices, rates.matrix_rate, rates.momentum, rates.weight_decay),
-                Adam(others, rates.rate, rates.betas, fused=True),
+                adam(others, rates.rate),
             ],
-            "critic": [Adam(self.critic.parameters(), rates.critic_rate, rates.betas, fused=True)],
+            "critic": [adam(self.critic.parameters(), rates.critic_rate)],
         }
 
-    def moves(self, batch: Batch, progress: float) -> Iterator[tuple[str, Terms]]:
+    def phase(self, progress: float) -> str:
+        return "warm-up" if progress < self.weights.warm_up else "full"
+
+    def moves(self, batch: Batch, phase: str) -> Iterator[tuple[str, Terms]]:
         weights = self.weights
         made = self.generator(batch.sar).float()
         real = torch.where(
@@ -56,7 +61,7 @@ class FastObjective:
             "structure": weights.structure * losses.structure(made, real),
             "correlation": weights.correlation * losses.discordance(made, real),
         }
-        if progress < weights.warm_up:
+        if phase == "warm-up":
             yield "generator", terms
             return
 

@@ -1,7 +1,8 @@
 """Everything that changes as a run goes on, and one step of that change."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,10 +10,10 @@ from lightning_fabric import Fabric
 from torch import Tensor
 from torch.optim import Optimizer
 
-from sarlight.datasets.sampling import Crops
 from sarlight.networks.devices import choose_device, has_bf16
 from sarlight.training.checkpoint import under
 from sarlight.training.objective import Batch, Objective, Terms
+from sarlight.training.replay import Replay
 
 
 def make_fabric(device: str) -> Fabric:
@@ -29,31 +30,40 @@ class Learner:
     def __init__(self, objective: Objective, fabric: Fabric, average_decay: float) -> None:
         self.objective, self.fabric, self._decay = objective, fabric, average_decay
         self.average = copy.deepcopy(objective.generator).requires_grad_(False).eval()
+        self._rate_share = torch.ones((), device=fabric.device)  # a tensor, so that a replayed step sees it
+        self._steps: dict[str, Callable[[Sequence[Tensor]], Terms]] = {}
         self._averaged, self._current = (
             [value for value in network.state_dict().values() if value.is_floating_point()]
             for network in (self.average, objective.generator)
         )
 
-    def step(self, crops: Crops, number: int, progress: float) -> Terms:
+    def step(self, crops: Sequence[Tensor], number: int, progress: float) -> Terms:
         """Learn from batch `number`, counted from 1. Rates hold for half the run, then fall to zero."""
-        moves = self.objective.moves(Batch.of(crops, self.fabric.device), progress)
+        self._rate_share.fill_(min(1, 2 * (1 - progress)))
+        if (phase := self.objective.phase(progress)) not in self._steps:
+            step, device = partial(self._play, phase), self.fabric.device
+            self._steps = {phase: Replay(step, device) if device.type == "cuda" else step}
+        losses = self._steps[phase](crops)
+        # The average spans at most a tenth of the steps so far, so a short run is not held back.
+        torch._foreach_lerp_(self._averaged, self._current, max(1 - self._decay, min(1, 10 / number)))
+        return losses
+
+    def _play(self, phase: str, crops: Sequence[Tensor]) -> Terms:
+        moves = self.objective.moves(Batch.of(crops, self.fabric.device), phase)
         losses: Terms = {}
         while True:
             with self.fabric.autocast():
                 move = next(moves, None)
             if move is None:
-                break
+                return losses
             player, terms = move
             self.fabric.backward(torch.stack(list(terms.values())).sum())
             for optimiser in self.objective.optimisers[player]:
                 for group in optimiser.param_groups:
-                    group["lr"] = optimiser.defaults["lr"] * min(1, 2 * (1 - progress))
+                    group["lr"] = self._rate_share * optimiser.defaults["lr"]
                 optimiser.step()
                 optimiser.zero_grad()
             losses |= {name: term.detach() for name, term in terms.items()}
-        # The average spans at most a tenth of the steps so far, so a short run is not held back.
-        torch._foreach_lerp_(self._averaged, self._current, max(1 - self._decay, min(1, 10 / number)))
-        return losses
 
     def _optimisers(self) -> Iterator[tuple[str, Optimizer]]:
         for player, optimisers in self.objective.optimisers.items():

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -71,11 +72,18 @@ class Loop:
         clock = self._clock
         self._started = time.monotonic() - clock.seconds
         saved_seconds, saved_share = clock.seconds, self._share()
-        on_cpu = self._learner.fabric.device.type == "cpu"
+        device = self._learner.fabric.device.type
+        # Workers would each get a copy of the whole pack if they were spawned, as they are off Linux.
+        workers = thread_count() - 1 if device == "cuda" and sys.platform == "linux" else 0
         steps = range(clock.steps, self._budget.steps or 2**62)
         source: Any = sampler
         for crops in DataLoader(
-            source, None, sampler=steps, num_workers=0 if on_cpu else thread_count() // 2
+            source,
+            None,
+            sampler=steps,
+            num_workers=workers,
+            pin_memory=device == "cuda",
+            multiprocessing_context="fork" if workers else None,
         ):
             if (share := self._share()) >= 1:
                 break

@@ -1,13 +1,12 @@
 """What the training loop needs from a method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from sarlight.datasets.sampling import Crops
 from sarlight.networks.generator import Generator
 
 Terms: TypeAlias = dict[str, Tensor]
@@ -22,8 +21,8 @@ class Batch(NamedTuple):
     colour: Tensor
 
     @classmethod
-    def of(cls, crops: Crops, device: torch.device) -> "Batch":
-        sar, picture, valid, colour = (torch.as_tensor(part).to(device, non_blocking=True) for part in crops)
+    def of(cls, crops: Sequence[Tensor], device: torch.device) -> "Batch":
+        sar, picture, valid, colour = (part.to(device) for part in crops)
         real = picture.permute(0, 3, 1, 2) / 127.5 - 1
         sar = sar.contiguous(memory_format=torch.channels_last)
         return cls(sar, real, valid[:, None], colour[:, None, None, None])
@@ -37,5 +36,8 @@ class Objective(Protocol):
     optimisers: dict[str, list[Optimizer]]
     """Each player's optimisers."""
 
-    def moves(self, batch: Batch, progress: float) -> Iterator[tuple[str, Terms]]:
+    def phase(self, progress: float) -> str:
+        """Names the part of the run. Within one phase, every step must do the same operations."""
+
+    def moves(self, batch: Batch, phase: str) -> Iterator[tuple[str, Terms]]:
         """Each player's weighted loss terms in turn. The loop steps that player before asking again."""

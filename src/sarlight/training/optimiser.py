@@ -34,9 +34,12 @@ class Muon(torch.optim.Optimizer):
                 if weight.grad is None:
                     continue
                 gradient = weight.grad.flatten(1)
-                mean = self.state[weight].setdefault("mean", torch.zeros_like(gradient))
+                if not self.state[weight]:
+                    self.state[weight]["mean"] = torch.zeros_like(gradient)
+                mean = self.state[weight]["mean"]
                 mean.lerp_(gradient, 1 - group["momentum"])
                 direction = orthogonalised(gradient.lerp(mean, group["momentum"]))
                 gain = max(1, direction.shape[0] / direction.shape[1]) ** 0.5
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(direction.reshape(weight.shape), alpha=group["lr"] * gain)
+                weight.sub_(
+                    group["lr"] * (gain * direction.reshape(weight.shape) + group["weight_decay"] * weight)
+                )
