@@ -4,7 +4,7 @@ Usage: python benchmarks/evaluation.py DATASET [SCORER.py]
 
 SCORER.py is called with a folder of pictures and a folder of truths, and prints a JSON object
 with fid, kid_x1000, lpips_vgg, psnr and ssim. Without it, only memory is measured, on the first
-200 and 2,000 chips of DATASET's images.
+200 and 2,000 chips of DATASET's images, which are small so that this takes minutes.
 """
 
 import json
@@ -20,6 +20,7 @@ from timing import SARLIGHT, timed
 import sarlight
 from sarlight.datasets.layout import SPLITS, Dataset
 
+MEMORY_CHIP_PX = 96
 THEIR_NAMES = {"fid": "fid", "kid": "kid_x1000", "lpips": "lpips_vgg", "psnr": "psnr", "ssim": "ssim"}
 
 
@@ -51,7 +52,7 @@ def measure_memory(dataset: Path, folder: Path) -> None:
         for number, ((row, col), pair) in enumerate(islice(product(corners, pairs), count)):
             for side, path in (("sar", pair.sar), ("optical", pair.optical)):
                 (place := folder / str(count) / "test" / side).mkdir(parents=True, exist_ok=True)
-                Image.open(path).crop((col, row, col + 256, row + 256)).save(
+                Image.open(path).crop((col, row, col + MEMORY_CHIP_PX, row + MEMORY_CHIP_PX)).save(
                     place / f"{number}.png", compress_level=1
                 )
         run = timed(SARLIGHT, "evaluate", "bundled", "--data", folder / str(count), "--json", "--quiet")

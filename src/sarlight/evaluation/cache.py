@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -27,13 +28,15 @@ class ArrayCache:
         self._unused = {
             path: stats[path].st_size for path in sorted(stats, key=lambda path: stats[path].st_mtime)
         }
+        self._lock = threading.Lock()
         self._bytes = sum(self._unused.values())
 
     def _path(self, key: bytes) -> Path:
         return self._folder / f"{hashlib.sha256(key).hexdigest()[:32]}.npz"
 
     def get(self, key: bytes) -> dict[str, NDArray[Any]] | None:
-        self._unused.pop(path := self._path(key), None)
+        with self._lock:
+            self._unused.pop(path := self._path(key), None)
         try:
             with np.load(path) as file:
                 arrays = dict(file)
@@ -46,7 +49,7 @@ class ArrayCache:
     def put(self, key: bytes, arrays: dict[str, Any]) -> None:
         """Store the arrays if there is room and the folder can be written; results never depend on it."""
         size = sum(array.nbytes for array in arrays.values())
-        with suppress(OSError, OutputError):
+        with self._lock, suppress(OSError, OutputError):
             while self._bytes + size > MAX_BYTES and self._unused:
                 self._bytes -= self._unused.pop(oldest := next(iter(self._unused)))
                 oldest.unlink()

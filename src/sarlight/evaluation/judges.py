@@ -1,5 +1,6 @@
 """Measuring one chip against its truth."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,11 +15,12 @@ from sarlight.evaluation.measurements import ChipMeasurement
 from sarlight.evaluation.perception import Lpips, load_inception
 from sarlight.evaluation.pixels import pixel_metrics
 from sarlight.model.engine import Mask, Pixels
+from sarlight.parallel import Item, Result, in_threads
 
 MIN_VALID_SHARE = 0.98
 """FID and KID describe whole chips, so they leave out those with more gaps than this allows."""
-_FRESH_TAPS = 2
-"""LPIPS's first maps are quick to compute and large to store, so the cache holds only the others."""
+_FRESH_TAPS = 1
+"""LPIPS's first map is quick to compute and large to store, so the cache holds only the others."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Judges:
     def __init__(self, device: torch.device, inception: str = "timm") -> None:
         self._device = device
         self.inception = load_inception(inception).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.lpips = Lpips().to(device)
+        self.lpips = Lpips(device)
         self.cache = ArrayCache()
 
     @cached_property
@@ -46,16 +48,27 @@ class Judges:
         weights = [*self.inception.parameters(), *self.lpips.parameters()]
         return repr([self._device.type, *(weight.flatten()[:4].tolist() for weight in weights)]).encode()
 
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Results in order. On a CPU, a chip for each core is faster than all cores on each chip."""
+        if self._device.type != "cpu":
+            yield from map(work, items)
+            return
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield from in_threads(work, items)
+        finally:
+            torch.set_num_threads(threads)
+
     def _tensor(self, picture: Pixels, valid: Mask) -> Tensor:
         grey = np.where(valid[..., None], picture, np.uint8(128))
         return torch.from_numpy(grey).to(self._device).permute(2, 0, 1).contiguous() / 255
 
     def _embed(self, picture: Tensor, valid: Tensor) -> Tensor | None:
-        return (
-            self.inception(picture[None] * 2 - 1)[0].cpu()
-            if valid.float().mean() >= MIN_VALID_SHARE
-            else None
-        )
+        if valid.float().mean() < MIN_VALID_SHARE:
+            return None
+        features: Tensor = self.inception(picture[None] * 2 - 1)[0].cpu()
+        return features
 
     @torch.inference_mode()
     def study(self, picture: Pixels, valid: Mask) -> Truth:
@@ -64,7 +77,7 @@ class Judges:
         taps = self.lpips.taps(real[None] * 2 - 1)
         fresh = list(islice(taps, _FRESH_TAPS))
         if (stored := self.cache.get(key)) is None:
-            # A byte of each value's root changes LPIPS by under 0.1%. Unstored chips take the same path.
+            # A byte of each value's root is precise enough. Unstored chips take the same path.
             stored = {
                 f"tap{i}": (tap.sqrt() * 255).round().byte().cpu().numpy() for i, tap in enumerate(taps)
             }
@@ -78,7 +91,7 @@ class Judges:
     @torch.inference_mode()
     def measure(self, picture: Pixels, truth: Truth) -> ChipMeasurement:
         made = self._tensor(picture, truth.valid.cpu().numpy())
-        lpips = self.lpips.distance(list(self.lpips.taps(made[None] * 2 - 1)), truth.taps, truth.valid)
+        lpips = self.lpips.distance(self.lpips.taps(made[None] * 2 - 1), truth.taps, truth.valid)
         paired = {"lpips": lpips} | pixel_metrics(made, truth.picture, truth.valid)
         return ChipMeasurement(
             paired, self._embed(made, truth.valid), truth.features, _power(made, truth.valid)

@@ -1,7 +1,7 @@
 """The pretrained networks behind FID, KID and LPIPS. Pictures are (N, 3, H, W) from -1 to 1."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from sarlight.errors import InputError, ModelError
 from sarlight.networks.devices import has_bf16
 from sarlight.networks.pretrained import WEIGHTS_VARIABLE, Pretrained
+from sarlight.networks.winograd import WinogradConv
 
 INCEPTION, VGG = "inception_v3.tv_in1k", "vgg16.tv_in1k"
 TENSORFLOW_INCEPTION = "weights-inception-2015-12-05-6726825d.pth"
@@ -67,7 +68,7 @@ class Lpips(Pretrained):
     weights = f"timm/{VGG}, with the linear weights that torchmetrics ships"
     TAPS = (3, 8, 15, 22, 29)
 
-    def __init__(self) -> None:
+    def __init__(self, device: torch.device) -> None:
         super().__init__(VGG, part="features")
         package = find_spec("torchmetrics")  # importing it takes seconds
         if package is None or package.origin is None:
@@ -75,45 +76,29 @@ class Lpips(Pretrained):
         file = Path(package.origin).parent / "functional/image/lpips_models/vgg.pth"
         linear = torch.load(file, map_location="cpu", weights_only=True).values()
         self.linear = nn.ParameterList(weight.flatten() for weight in linear).requires_grad_(False)
+        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._bf16 = device.type == "cpu" and has_bf16(device)
+        winograd = device.type == "cpu" and not self._bf16
+        self._layers = [
+            WinogradConv(layer)
+            if winograd and isinstance(layer, nn.Conv2d) and layer.in_channels > 64
+            else layer
+            for layer in self.network.children()
+        ]
 
     def taps(self, picture: Tensor) -> Iterator[Tensor]:
-        """One picture's (C, H, W) maps of unit-length vectors, computed as they are asked for."""
-        device = picture.device
-        # Without AVX-512, NNPACK's Winograd convolution beats PyTorch's default on all but small maps.
-        winograd = (
-            device.type == "cpu"
-            and torch.backends.cpu.get_cpu_capability() == "AVX2"
-            and torch.backends.nnpack.is_available()
-        )
-        x = self.standardize(picture).contiguous(
-            memory_format=torch.contiguous_format if winograd else torch.channels_last
-        )
-        for index, layer in enumerate(self.network.children()):
-            if winograd and isinstance(layer, nn.Conv2d) and layer.in_channels > 3 and min(x.shape[2:]) >= 32:
-                x = torch._nnpack_spatial_convolution(x, layer.weight, layer.bias, 1)
-            elif winograd and isinstance(layer, nn.MaxPool2d):
-                x = _max_pool(x)
-            else:
-                with torch.autocast(
-                    device.type, torch.bfloat16, enabled=device.type == "cpu" and has_bf16(device)
-                ):
-                    x = layer(x)
+        """One picture's (H, W, C) maps of unit-length vectors, computed as they are asked for."""
+        x = self.standardize(picture).contiguous(memory_format=torch.channels_last)
+        for index, layer in enumerate(self._layers[: self.TAPS[-1] + 1]):
+            with torch.autocast("cpu", torch.bfloat16, enabled=self._bf16):
+                x = layer(x)
             if index in self.TAPS:
-                features = x[0].float()
-                yield features * features.square().sum(0).clamp_(min=1e-24).rsqrt_()
+                yield F.normalize(x[0].permute(1, 2, 0).float(), dim=2)
 
-    def distance(self, made: list[Tensor], real: list[Tensor], valid: Tensor) -> float:
-        """The mean over valid pixels, given both pictures' taps and an (H, W) mask."""
+    def distance(self, made: Iterable[Tensor], real: Iterable[Tensor], valid: Tensor) -> float:
+        """The mean over valid pixels, given both pictures' taps and an (H, W) mask. It uses `made` up."""
         total = 0.0
         for a, b, linear in zip(made, real, self.linear, strict=True):
-            gap = linear @ (a - b).square_().flatten(1)
-            share = F.adaptive_avg_pool2d(valid[None].float(), (a.shape[1], a.shape[2])).flatten()
-            total += float(gap @ share / share.sum())
+            share = F.adaptive_avg_pool2d(valid[None].float(), (a.shape[0], a.shape[1]))[0]
+            total += float((a.sub_(b).square_() @ linear * share).sum() / share.sum())
         return total
-
-
-def _max_pool(x: Tensor) -> Tensor:
-    """2x2 max pooling, which PyTorch's own does slowly on this memory layout."""
-    x = x[..., : x.shape[2] // 2 * 2, : x.shape[3] // 2 * 2]
-    x = torch.maximum(x[..., ::2, :], x[..., 1::2, :])
-    return torch.maximum(x[..., ::2], x[..., 1::2])

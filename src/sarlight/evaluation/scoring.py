@@ -1,8 +1,9 @@
 """One pass over a split, in which every source shares the work on each real chip."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from sarlight.evaluation.split import Item, Split, View
 from sarlight.model.engine import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.progress import Progress
+
+_Task: TypeAlias = tuple[View, Window, list[tuple[Pixels, Mask] | None]]
 
 
 @dataclass(frozen=True)
@@ -28,26 +31,30 @@ class Case:
 def score_split(
     split: Split, sources: Sequence[Source], judges: Judges, progress: Progress
 ) -> tuple[list[Measurements], list[Case]]:
+    def tasks() -> Iterator[_Task]:
+        for item in split.items:
+            view = split.view(item)
+            windows = chip_windows(view.valid)
+            painted = [source.paint(view) for source in sources] if windows else []
+            for done, window in enumerate(windows):
+                progress("Scoring", (item.number + done / len(windows)) / len(split.items))
+                yield view, window, painted
+
+    def work(task: _Task) -> tuple[Item, Window, list[ChipMeasurement | None]]:
+        return task[0].item, task[1], _measure_chip(task, judges)
+
     measurements, cases = [Measurements() for _ in sources], []
-    for item in split.items:
-        view = split.view(item)
-        if not (windows := chip_windows(view.valid)):
-            continue
-        painted = [source.paint(view) for source in sources]
-        for done, window in enumerate(windows):
-            progress("Scoring", (item.number + done / len(windows)) / len(split.items))
-            chips = _measure_chip(view, window, painted, judges)
-            for chip, collected in zip(chips, measurements, strict=True):
-                if chip:
-                    collected.add(chip, item.number)
-            if chips[0] and item.sar:
-                cases.append(Case(item, window, chips[0].paired.get("lpips")))
+    for item, window, chips in judges.map(work, tasks()):
+        for chip, collected in zip(chips, measurements, strict=True):
+            if chip:
+                collected.add(chip, item.number)
+        if chips[0] and item.sar:
+            cases.append(Case(item, window, chips[0].paired.get("lpips")))
     return measurements, cases
 
 
-def _measure_chip(
-    view: View, window: Window, painted: Sequence[tuple[Pixels, Mask] | None], judges: Judges
-) -> list[ChipMeasurement | None]:
+def _measure_chip(task: _Task, judges: Judges) -> list[ChipMeasurement | None]:
+    view, window, painted = task
     area = window.slices()
     shared = view.valid[area]
     real = np.zeros((*shared.shape, 3), np.uint8) if view.truth is None else view.truth[area]

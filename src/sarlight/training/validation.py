@@ -11,7 +11,7 @@ from sarlight.datasets.pack import Example
 from sarlight.datasets.sampling import cut
 from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.judges import Judges
-from sarlight.evaluation.measurements import Measurements
+from sarlight.evaluation.measurements import ChipMeasurement, Measurements
 from sarlight.model.engine import Pixels
 from sarlight.model.tiling import Window
 from sarlight.networks.generator import Generator, to_levels
@@ -36,10 +36,11 @@ class Validator:
         self._encoding, self._device = encoding, device
         self._shown = [(examples or fallback)[i] for i in spread(_SAMPLE_COLUMNS, len(examples or fallback))]
         every = [(i, window) for i, example in enumerate(examples) for window in chip_windows(example.valid)]
-        chosen = [every[i] for i in spread(chips, len(every))]
-        self._scored = [(examples[i], [w for j, w in chosen if j == i]) for i in dict(chosen)]
-        self.chips = len(chosen)
-        self._judges = Judges(device) if chosen else None
+        self._scored = [
+            (i, examples[i], window) for i, window in (every[n] for n in spread(chips, len(every)))
+        ]
+        self.chips = len(self._scored)
+        self._judges = Judges(device) if self.chips else None
 
     @torch.no_grad()
     def _paint(self, generator: Generator, example: Example, window: Window) -> Pixels:
@@ -53,15 +54,18 @@ class Validator:
         return picture[0, : window.height, : window.width].cpu().numpy()
 
     def scores(self, generator: Generator) -> dict[str, float]:
-        if self._judges is None:
+        if (judges := self._judges) is None:
             return {}
+
+        def measure(chip: tuple[int, Example, Window]) -> tuple[ChipMeasurement, int]:
+            scene, example, window = chip
+            truth = judges.study(example.picture[window.slices()], example.valid[window.slices()])
+            # Tiling is exact, so this is the whole image's picture at a fraction of the cost.
+            return judges.measure(self._paint(generator, example, window), truth), scene
+
         measurements = Measurements()
-        for scene, (example, windows) in enumerate(self._scored):
-            for window in windows:
-                # Tiling is exact, so this is the whole image's picture at a fraction of the cost.
-                made = self._paint(generator, example, window)
-                truth = self._judges.study(example.picture[window.slices()], example.valid[window.slices()])
-                measurements.add(self._judges.measure(made, truth), scene)
+        for measured, scene in judges.map(measure, self._scored):
+            measurements.add(measured, scene)
         scores = measurements.scores() | {"chips": self.chips}
         return {name: value for name, value in scores.items() if value is not None}
 
