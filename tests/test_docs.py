@@ -1,0 +1,43 @@
+"""The commands and code that the manual shows, run as written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, SARLIGHT, scene, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, scene_file, request):
+    for name, band in zip(("VV", "VH"), scene().db, strict=True):
+        write(tmp_path / f"scene_{name}.tif", band)
+    script = "".join(blocks(page, "sh")).replace("make demo", "sarlight demo").replace("make test", "")
+    if "my-data" in script:
+        (tmp_path / "my-data").symlink_to(request.getfixturevalue("dataset"))
+    if "sarlight train" in script:
+        script = script.replace("--minutes 10", "--minutes 0.05")
+    elif "my-run" in script:
+        shutil.copytree(request.getfixturevalue("trained"), tmp_path / "my-run")
+    environment = os.environ | {"PATH": f"{SARLIGHT.parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in (["bash", "-e", "-c", script], *([sys.executable, "-c", code] for code in blocks(page, "python"))):
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace("'", "").replace(" ", "-") for heading in headings]
