@@ -28,7 +28,10 @@ def test_the_examples_run(page, tmp_path, scene_file, request):
     elif "my-run" in script:
         shutil.copytree(request.getfixturevalue("trained"), tmp_path / "my-run")
     environment = os.environ | {"PATH": f"{SARLIGHT.parent}{os.pathsep}{os.environ['PATH']}"}
-    for command in (["bash", "-e", "-c", script], *([sys.executable, "-c", code] for code in blocks(page, "python"))):
+    for command in (
+        ["bash", "-e", "-c", script],
+        *([sys.executable, "-c", code] for code in blocks(page, "python")),
+    ):
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 

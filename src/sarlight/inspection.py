@@ -23,7 +23,7 @@ def info(
         return {"kind": "model"} | Model(path).describe()
     if not (path := Path(path)).is_dir():
         return describe_raster(path, pol, units)
-    if (run := RunFolder(path)).manifest.exists():
+    if (run := RunFolder(path)).is_run():
         return {"kind": "run"} | (Model(path).describe() if run.model.exists() else {}) | run.describe()
     if Dataset.is_at(path):
         return {"kind": "dataset"} | Dataset(path).describe()

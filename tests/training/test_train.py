@@ -91,10 +91,10 @@ def test_a_run_resumes_only_as_it_was_started(trained, train_command, dataset, t
 
 
 def test_a_folder_in_other_use_is_left_alone(trained, dataset, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "run.json").write_text("mine")
     with pytest.raises(TrainingError, match="is not a run"):
         sarlight.train(dataset, tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
     with FileLock(RunFolder(trained).lock), pytest.raises(TrainingError, match="Another process"):
         sarlight.train(dataset, trained)
 
@@ -105,3 +105,13 @@ def test_a_folder_in_other_use_is_left_alone(trained, dataset, tmp_path):
 def test_a_senseless_budget_is_refused(dataset, tmp_path, budget):
     with pytest.raises(TrainingError, match="--minutes"):
         sarlight.train(dataset, tmp_path / "run", **budget)
+
+
+def test_a_failed_start_leaves_nothing_and_a_model_is_not_trained_over(trained, dataset, tmp_path):
+    (shutil.copytree(dataset, tmp_path / "data") / "train/sar/3.tif").write_text("no raster")
+    with pytest.raises(sarlight.SarlightError, match=r"3\.tif is not a raster"):
+        sarlight.train(tmp_path / "data", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    RunFolder(shutil.copytree(trained, tmp_path / "run")).checkpoint.unlink()
+    with pytest.raises(TrainingError, match="no checkpoint"):
+        sarlight.train(dataset, tmp_path / "run")

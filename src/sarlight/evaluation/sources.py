@@ -39,7 +39,7 @@ class ModelSource(Source):
     def __init__(self, name: str, model: Model, split: Split, any_resolution: bool) -> None:
         self.name, self._model, self._split, self._any_resolution = name, model, split, any_resolution
         run = RunFolder(model.path.parent)
-        self.run = run if run.manifest.exists() and run.model == model.path else None
+        self.run = run if run.is_run() and run.model == model.path else None
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
         if view.item.sar is None:

@@ -30,7 +30,7 @@ class RunFolder:
 
     @property
     def lock(self) -> Path:
-        return self.path / ".lock"
+        return self.path / ".sarlight-lock"
 
     @property
     def calibration(self) -> Path:
@@ -51,6 +51,10 @@ class RunFolder:
     @property
     def model(self) -> Path:
         return self.path / "model.onnx"
+
+    def is_run(self) -> bool:
+        """Other tools write a run.json too."""
+        return self.manifest.is_file() and b'"recipe_name"' in self.manifest.read_bytes()
 
     def read_manifest(self) -> dict[str, Any]:
         try:

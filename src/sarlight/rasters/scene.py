@@ -101,7 +101,10 @@ class Scene:
 
     def _read_db(self, window: Window) -> Floats:
         values = self._read_stored(window, [band.index for band in self.bands])
-        return np.stack([band.scaling.to_db(plane) for band, plane in zip(self.bands, values, strict=True)])
+        db = np.empty(values.shape, np.float32)
+        for band, stored, plane in zip(self.bands, values, db, strict=True):
+            band.scaling.to_db(stored, out=plane)
+        return db
 
     def _read_stored(self, window: Window, bands: Sequence[int]) -> Floats:
         outer = window.grown(nodata.SLIVER_PX)

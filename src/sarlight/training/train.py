@@ -73,6 +73,7 @@ def train(
             request.check_resumes(run)
         else:
             shutil.rmtree(run.pack, ignore_errors=True)
+            run.best.unlink(missing_ok=True)
         stocks, held_out = _packed(folders, run, settings, progress)
         examples = [example for stock in stocks for example in stock.examples]
         encoding, sizes_m = encoding_for(examples), [e.pixel_size_m for e in examples if e.pixel_size_m]
@@ -134,10 +135,14 @@ def _record(dataset: Dataset) -> DatasetRecord:
 
 @contextmanager
 def _claimed(run: RunFolder) -> Iterator[None]:
-    """Hold the run folder against a second writer. If training fails before a checkpoint, leave no pack."""
-    is_ours = run.manifest.exists() or run.lock.exists()
-    if run.path.exists() and not is_ours and (run.path.is_file() or any(run.path.iterdir())):
+    """Hold the run folder against a second writer. If training fails before a checkpoint, leave nothing."""
+    is_new = not run.path.exists()
+    if not (
+        is_new or run.lock.exists() or run.is_run() or (run.path.is_dir() and not any(run.path.iterdir()))
+    ):
         raise TrainingError(f"{run.path} exists and is not a run; give -o a new or empty folder.")
+    if run.model.exists() and not run.checkpoint.exists():
+        raise TrainingError(f"{run.path} has a model but no checkpoint to resume from; give -o a new folder.")
     try:
         run.path.mkdir(parents=True, exist_ok=True)
         with FileLock(run.lock, blocking=False):
@@ -145,7 +150,7 @@ def _claimed(run: RunFolder) -> Iterator[None]:
                 yield
             finally:
                 if not run.checkpoint.exists():
-                    shutil.rmtree(run.pack, ignore_errors=True)
+                    shutil.rmtree(run.path if is_new else run.pack, ignore_errors=True)
     except Timeout:
         raise TrainingError(f"Another process is training {run.path}; wait for it, or stop it.") from None
     except OSError as error:

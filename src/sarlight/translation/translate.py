@@ -153,6 +153,5 @@ def _write(
             stream(scene, model, keep, tile, progress)
         if preview and preview_path:
             preview.save(scratch.with_name(preview_path.name), tags)
-        if output.exists():  # GDAL would apply the old picture's sidecars to the new one
-            for sidecar in sidecars_of(output):
-                sidecar.unlink(missing_ok=True)
+        for sidecar in sidecars_of(output):  # GDAL would apply an earlier picture's to the new one
+            sidecar.unlink(missing_ok=True)
