@@ -18,19 +18,25 @@ def test_filling_keeps_valid_pixels_and_depends_only_on_its_reach(seed):
     for row, col, height, width in rng.integers(1, 200, (5, 4)):
         image[0, row : row + height, col : col + width] = np.nan
     whole, part = image.copy(), image[:, 37:250, 51:280].copy()
-    gaps.fill_gaps(whole)
-    gaps.fill_gaps(part)
-    inner = np.s_[:, gaps.REACH_PX : -gaps.REACH_PX, gaps.REACH_PX : -gaps.REACH_PX]
+    gaps.fill_gaps(whole, 20)
+    gaps.fill_gaps(part, 20)
+    inner = np.s_[:, 40:-40, 40:-40]
     assert np.isfinite(whole).all()
     assert np.array_equal(whole[~np.isnan(image)], image[~np.isnan(image)])
     assert np.array_equal(part[inner], whole[:, 37:250, 51:280][inner])
+
+
+def test_the_edge_is_mirrored_as_in_training():
+    image = np.random.default_rng(0).standard_normal((1, 7, 50), np.float32)
+    widths = ((0, 0), (20, 20), (20, 20))
+    gaps.fill_gaps(filled := np.pad(image, widths, constant_values=np.nan), 20)
+    assert np.array_equal(filled, np.pad(image, widths, "symmetric"))
 
 
 def test_the_bundled_model_is_small_and_carries_its_card():
     card = succeed("info")
     assert card["file_bytes"] <= 3_000_000
     assert (card["precision"], card["encoding"]["bands"]) == ("int8", ["VV", "VH"])
-    assert card["halo_px"] <= gaps.REACH_PX
     assert any("Copernicus" in dataset["credit"] for dataset in card["training_data"])
 
 

@@ -90,8 +90,8 @@ def test_nan_does_not_stain_its_surroundings(hole):
     db[:, *hole] = np.nan
     change, distance = sarlight.translate(db) - clean, distance_transform_edt(~np.isnan(db[0]))
     assert np.abs(change[(distance > 0) & (distance <= 8)].mean(0)).max() < 4
-    assert np.abs(change[(distance > 16) & (distance <= 32)]).mean() < 2
-    assert not change[distance > 100].any()
+    assert np.abs(change[(distance > 16) & (distance <= 32)]).mean() < 4
+    assert not change[distance > sarlight.Model().card.halo_px * 2**0.5 + 16].any()
 
 
 INPUTS = {

@@ -15,6 +15,8 @@ from sarlight.model.gaps import fill_gaps
 from sarlight.radiometry.encoding import ANY_BAND, Encoding
 from sarlight.radiometry.polarisation import POLARISATIONS, UNNAMED_DB
 
+_FILL_REACH_PX = 64
+
 
 @dataclass(frozen=True)
 class Example:
@@ -37,7 +39,7 @@ def write_pack(examples: Iterable[Example], folder: Path) -> None:
         for example in examples:
             db = example.db - np.float32(UNNAMED_DB)
             if not example.valid.all():
-                fill_gaps(db)
+                fill_gaps(db, _FILL_REACH_PX)
             sar.write((db + UNNAMED_DB).astype("<f2").tobytes())
             optical.write(example.picture.tobytes() + example.valid.tobytes())
             facts = {key: value for key, value in vars(example).items() if not isinstance(value, np.ndarray)}

@@ -108,9 +108,9 @@ class Model:
         if not valid.any():
             return np.zeros((*valid.shape, 3), np.uint8), valid
         if missing.any():
-            wider = seen.grown(gaps.REACH_PX)
+            wider = seen.grown(2 * self.card.halo_px)
             inputs = read(wider)
-            gaps.fill_gaps(inputs)
+            gaps.fill_gaps(inputs, self.card.halo_px)
             inputs = inputs[:, *seen.slices(wider)]
         picture = self.run(inputs)[window.slices(whole)]
         if not valid.all():
