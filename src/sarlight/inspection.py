@@ -6,7 +6,7 @@ from typing import Any
 
 from sarlight.datasets.layout import Dataset
 from sarlight.errors import InputError
-from sarlight.model.engine import Model
+from sarlight.model.engine import Model, names_bundled
 from sarlight.model.run import RunFolder
 from sarlight.outputs import StrPath
 from sarlight.rasters.description import describe_raster
@@ -19,7 +19,7 @@ def info(
 
     The key "kind" says which it is. `pol` and `units` apply to a scene, as in `translate`.
     """
-    if path is None or Path(path).suffix.lower() == ".onnx":
+    if path is None or names_bundled(path) or Path(path).suffix.lower() == ".onnx":
         return {"kind": "model"} | Model(path).describe()
     if not (path := Path(path)).is_dir():
         return describe_raster(path, pol, units)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from helpers import make_dataset, scene, succeed, truth_for, write
 from PIL import Image
+from rasterio.transform import from_origin
 
 from sarlight.datasets.alignment import aligned, measure_shift
 from sarlight.datasets.layout import Dataset
@@ -17,6 +18,11 @@ from sarlight.radiometry.encoding import Encoding
 def packed(folder, looks=(1,)):
     pack_split(Dataset(folder), "train", folder / "pack", align=False, looks=looks, progress=silent)
     return read_pack(folder / "pack")
+
+
+def swap_optical(folder, values, **profile):
+    (folder / "train/optical/1.png").unlink()
+    write(folder / "train/optical/1.tif", values, **profile)
 
 
 def example_with(picture, db=None):
@@ -62,6 +68,13 @@ def test_an_ambiguous_image_takes_the_units_of_its_fellows(tmp_path):
         (lambda d: (d / "train/optical/1.png").unlink(), r"1\.tif has no partner"),
         (lambda d: Image.new("RGB", (9, 9)).save(d / "train/optical/1.png"), "192 x 160 pixels and .* 9 x 9"),
         (lambda d: Image.new("RGB", (9, 9)).save(d / "train/optical/1.jpg"), "share a name"),
+        (
+            lambda d: swap_optical(
+                d, np.ones((3, 160, 192), "u1"), transform=from_origin(45e4, 53e5, 10, 10)
+            ),
+            "5000 pixels apart",
+        ),
+        (lambda d: swap_optical(d, np.full((3, 160, 192), 0.9, "f4")), "reflectance or a finished picture"),
         (lambda d: (d / "train/sar/2.tif").write_text("x"), r"2\.tif is not a raster"),
         (lambda d: (d / "dataset.toml").write_text("polarization = 'vv'"), "did you mean 'polarisation'"),
         (lambda d: (d / "dataset.toml").write_text("weight = -1"), "a positive number"),
@@ -125,3 +138,10 @@ def test_crops_stay_aligned_under_flips_and_depend_on_the_step_alone(size):
     )
     assert np.array_equal(sampler()[2].sar, crops[2].sar)
     assert not np.array_equal(crops[1].sar, crops[2].sar)
+
+
+def test_a_finished_picture_reads_the_same_in_any_range(tmp_path):
+    picture = truth_for(scene())
+    bands = picture.transpose(2, 0, 1).astype("f4")
+    for values in (bands, bands / 255, bands / 127.5 - 1, (bands * 257).astype("u2")):
+        assert np.array_equal(read_picture(write(tmp_path / "a.tif", values), "display")[0], picture)

@@ -46,6 +46,9 @@ FORMS = {
     "with an angle band": lambda folder: write(
         folder / "a.tif", np.r_[DB, DB[:1] * 0 + 39], (*NAMES, "angle")
     ),
+    "a product converted to amplitude": lambda folder: write(
+        folder / "OPERA_L2_RTC-S1_amp.tif", 10 ** (DB / 20), NAMES
+    ),
     "dB with a stale name": lambda folder: write(folder / "a_power.tif", DB, NAMES),
     "power with a stale name": lambda folder: write(folder / "a_db.tif", 10 ** (DB / 10), NAMES),
     "compressed tiles": lambda folder: write(folder / "å b'&.TIF", DB, NAMES, tiled=True, compress="lzw"),
@@ -61,7 +64,8 @@ def test_every_form_gives_one_picture(tmp_path, form):
 
 @pytest.mark.parametrize(
     ("fill", "nodata", "power"),
-    [(np.nan, None, False), (-99, -99, False), (-9999, None, False), (0, None, False), (-np.inf, None, False),
+    [(np.nan, None, False), (-99, -99, False), (-9999, None, False), (-99, None, False), (-999, None, True),
+     (0, None, False), (-np.inf, None, False),
      (0, None, True), (0, 0, True), (np.finfo("f4").min, float(np.finfo("f4").min), True)],
 )  # fmt: skip
 def test_every_kind_of_nodata_is_masked_alike(tmp_path, fill, nodata, power):
@@ -133,3 +137,30 @@ def test_fine_pixels_are_multilooked_in_power(tmp_path):
     with rasterio.open(tmp_path / "out.tif") as file:
         assert file.transform == from_origin(4e5, 5e6, 10, 10)
     assert picture_of(path, tmp_path, units="power", any_resolution=True)[1].shape == fine.shape[1:]
+
+
+@pytest.mark.parametrize(
+    ("stored", "name", "units"),
+    [
+        (10 ** (DB[0] / 10) * 3e5, "Intensity_VV", None),
+        (np.rint(10 ** (DB[0] / 10) * 1e4).astype("u2"), "VV", "power"),
+        (DB[0] + 53, "Intensity_VV_db", None),
+        (DB[0] + 53, "VV", None),
+    ],
+    ids=["labelled power", "given as power", "labelled dB", "unlabelled dB"],
+)
+def test_uncalibrated_power_and_db_give_the_picture_of_uncalibrated_amplitude(tmp_path, stored, name, units):
+    picture = picture_of(write(tmp_path / "a.tif", stored, [name]), tmp_path, units=units)[0]
+    assert np.abs(picture - sarlight.translate(10 ** (DB[0] / 20) * 500, pol="vv")).mean() < 1
+
+
+def test_a_stack_takes_its_two_names_from_the_file_name(tmp_path):
+    bands = sarlight.info(write(tmp_path / "ew_HH_HV.tif", DB[::-1]))["bands"]
+    assert [band["polarisation"] for band in bands] == ["HV", "HH"]
+
+
+def test_incomplete_rpcs_are_passed_over(tmp_path):
+    text = vrt(tmp_path).read_text()
+    rpcs = '<Metadata domain="RPC"><MDI key="ERR_BIAS">unknown</MDI></Metadata></VRTDataset>'
+    (tmp_path / "a.vrt").write_text(text.replace("</VRTDataset>", rpcs))
+    assert sarlight.info(tmp_path / "a.vrt")["georeferenced_by"] == ["transform"]

@@ -103,3 +103,4 @@ def test_overwriting_drops_the_old_pictures_georeferencing(tmp_path, scene_file)
         write(tmp_path / "b.tif", scene().db, crs=None, transform=None), tmp_path / "out.png", overwrite=True
     )
     assert sarlight.info(tmp_path / "out.png")["crs"] is None
+    assert [path.name for path in tmp_path.glob("out*")] == ["out.png"]

@@ -1,5 +1,6 @@
 """The `sarlight` command."""
 
+import io
 import sys
 
 import typer
@@ -10,6 +11,8 @@ from sarlight.errors import SarlightError
 
 def main() -> None:
     """Run the command. A user's mistake ends in one line on stderr and a non-zero exit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(standalone_mode=False, args=sys.argv[1:] or ["--help"], prog_name="sarlight"))
     except SarlightError as error:

@@ -24,7 +24,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no summary.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
 Pol = Annotated[str | None, Option(help="The bands in order, as in vv,vh; - skips one.")]
-Units = Annotated[str | None, Option(help="db, power, amplitude, or dn for uncalibrated numbers.")]
+Units = Annotated[str | None, Option(help="db, power, amplitude, or dn to level the scene as uncalibrated.")]
 AnyResolution = Annotated[
     bool, Option("--any-resolution", help="Keep the input's pixels, whatever their size.")
 ]
@@ -51,7 +51,8 @@ def _summary(result: "Translation") -> Iterator[str]:
         name = (
             f"{band.polarisation} (by {band.polarisation_from})" if band.polarisation else "an unnamed band"
         )
-        units = {"db": "dB", "dn": "uncalibrated, and levelled it"}.get(band.units, band.units)
+        curve = band.scaling.curve.replace("db", "dB")
+        units = f"uncalibrated {curve}" if band.units == "dn" else curve
         stand_in = f", in place of {band.stands_in_for}" if band.stands_in_for else ""
         yield f"Read {name} as {units} (by {band.units_from}){stand_in}."
     if result.looks != (1, 1):

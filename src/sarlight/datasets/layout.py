@@ -19,6 +19,7 @@ class DatasetSettings:
 
     units: str | None = None
     polarisation: str | list[str] | None = None
+    optical: str | None = None
     pixel_size_m: float | None = None
     weight: float = 1.0
     colour: bool = True
@@ -31,7 +32,8 @@ class DatasetSettings:
             if key not in _SETTING_TYPES:
                 raise DatasetError(f"{origin}: {key!r} is no setting; {nearest(key, _SETTING_TYPES)}")
             types, wanted = _SETTING_TYPES[key]
-            if type(value) not in types or (float in types and not 0 < value < 1e6):
+            unknown = key == "optical" and value not in ("reflectance", "display")
+            if unknown or type(value) not in types or (float in types and not 0 < value < 1e6):
                 raise DatasetError(f"{origin}: {key} is {value!r}; give {wanted}.")
         return cls(**values)
 
@@ -40,6 +42,7 @@ _TEXT, _NUMBER = ((str,), "text in quotes"), ((int, float), "a positive number")
 _SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "units": _TEXT,
     "polarisation": ((str, list), 'the bands in order, as in "vv,vh"'),
+    "optical": ((str,), '"reflectance" or "display"'),
     "pixel_size_m": _NUMBER,
     "weight": _NUMBER,
     "colour": ((bool,), "true or false"),

@@ -7,27 +7,34 @@ from pathlib import Path
 
 import numpy as np
 
+from sarlight.datasets.alignment import MAX_SHIFT_PX
 from sarlight.datasets.layout import Dataset, Pair
 from sarlight.datasets.pack import Example
 from sarlight.errors import AmbiguousInputError, DatasetError
 from sarlight.model.engine import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.radiometry.optical import render_reflectance
+from sarlight.radiometry.units import Floats
 from sarlight.rasters import nodata
 from sarlight.rasters.scene import Scene
-from sarlight.rasters.source import open_files
+from sarlight.rasters.source import BandInfo, Source, open_files
 
 MAX_IMAGE_PX = 2**28
 _VOTERS = 32
 _RGB_NAMES = (("red", "b4", "b04"), ("green", "b3", "b03"), ("blue", "b2", "b02"))
 
 
-def read_picture(path: Path) -> tuple[Pixels, Mask]:
-    """An optical image as (H, W, 3) and where it is valid. All but 8-bit images hold reflectance."""
+def read_picture(path: Path, optical: str | None = None, partner: Scene | None = None) -> tuple[Pixels, Mask]:
+    """An optical image as (H, W, 3) and where it is valid. It must show the ground of its `partner`.
+
+    `optical` says whether values of more than 8 bits are "reflectance" or ready for "display".
+    """
     with open_files([path]) as source:
+        if partner:
+            _check_same_ground(source, partner.source)
         names = [band.description.lower() for band in source.bands]
         bands = [next((i for i, name in enumerate(names) if name in known), -1) for known in _RGB_NAMES]
-        if -1 in bands:
+        if not (named := -1 not in bands):
             if len(names) not in (1, 3):
                 raise DatasetError(
                     f"{path} has {len(names)} bands; give red, green and blue alone, or describe them "
@@ -44,20 +51,40 @@ def read_picture(path: Path) -> tuple[Pixels, Mask]:
         picture = np.nan_to_num(values).astype(np.uint8)
     else:
         values = values * np.float32(info.scale) + np.float32(info.offset)
-        times_10000 = valid.any() and np.nanmedian(values) > 2
-        picture = render_reflectance(values / np.float32(10000 if times_10000 else 1))
+        picture = _as_bytes(path, values, info, optical or ("reflectance" if named else None))
     return np.ascontiguousarray(np.broadcast_to(picture, (3, *valid.shape)).transpose(1, 2, 0)), valid
 
 
-def read_partner(path: Path, partner: Path, shape: tuple[int, ...]) -> tuple[Pixels, Mask]:
-    """A picture that must have the (H, W) `shape` of its partner."""
-    picture, valid = read_picture(path)
-    if valid.shape != shape:
-        raise DatasetError(
-            f"{partner} is {shape[1]} x {shape[0]} pixels and {path} is {valid.shape[1]} x {valid.shape[0]}; "
-            "resample them to one grid."
+def _as_bytes(path: Path, values: Floats, info: BandInfo, optical: str | None) -> Pixels:
+    if np.isnan(values).all():
+        return np.zeros(values.shape, np.uint8)
+    low, median, high = np.nanpercentile(values, [1, 50, 99])
+    is_float = "float" in info.dtype
+    if optical == "display":
+        black, white = (-1 if low < -0.05 else 0, 1) if high <= 1.5 else (0, 255 if high <= 256 else 65535)
+        return np.asarray(
+            np.rint(np.clip((np.nan_to_num(values) - black) / (white - black), 0, 1) * 255), np.uint8
         )
-    return picture, valid
+    if optical is None and (
+        median > 12000 or (is_float and (0.6 < high <= 256 or low < -0.05 * max(high, 1)))
+    ):
+        raise DatasetError(
+            f'{path} may hold reflectance or a finished picture; write optical = "reflectance" or '
+            'optical = "display" in its dataset.toml.'
+        )
+    return render_reflectance(values / np.float32(10000 if median > 2 else 1))
+
+
+def _check_same_ground(picture: Source, sar: Source) -> None:
+    sizes = [f"{source.grid.width} x {source.grid.height}" for source in (sar, picture)]
+    if sizes[0] != sizes[1]:
+        raise DatasetError(
+            f"{sar.name} is {sizes[0]} pixels and {picture.name} is {sizes[1]}; resample them to one grid."
+        )
+    if (offset_px := sar.grid.offset_px(picture.grid)) > MAX_SHIFT_PX:
+        raise DatasetError(
+            f"{sar.name} and {picture.name} lie {offset_px:.0f} pixels apart; resample them to one grid."
+        )
 
 
 class SplitReader:
@@ -79,7 +106,16 @@ class SplitReader:
                 scene = Scene(source, settings.polarisation, settings.units)
             except AmbiguousInputError:
                 scene = Scene(source, settings.polarisation, self._vote_on_units())
-            yield scene
+            try:
+                yield scene
+            except AmbiguousInputError as error:
+                raise DatasetError(
+                    f"Nothing tells the polarisation of {path}; write it in dataset.toml, "
+                    'as in polarisation = "vh".'
+                ) from error
+
+    def read_optical(self, path: Path, partner: Scene | None = None) -> tuple[Pixels, Mask]:
+        return read_picture(path, self.dataset.settings.optical, partner)
 
     def _vote_on_units(self) -> str:
         if self._usual_units is None:
@@ -99,7 +135,7 @@ class SplitReader:
         with self.open_sar(pair.sar) as scene:
             db = scene.read(Window(0, 0, scene.grid.height, scene.grid.width))
             size_m = scene.grid.pixel_size_m()
-        picture, valid = read_partner(pair.optical, pair.sar, db.shape[1:])
+            picture, valid = self.read_optical(pair.optical, scene)
         return Example(
             name=pair.sar.stem,
             polarisations=scene.polarisations,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sarlight.datasets.reading import read_picture
+from sarlight.datasets.reading import SplitReader
 from sarlight.datasets.sampling import cut
 from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.sources import Source
@@ -24,11 +24,11 @@ class FlatColour(Source):
     name, kind = "One flat colour", "baseline"
 
     def __init__(self, split: Split) -> None:
-        self._paths = list(split.optical.values())
+        self._paths, self._reader = list(split.optical.values()), split.reader
 
     @cached_property
     def _colour(self) -> Pixels:
-        images = (read_picture(self._paths[i]) for i in spread(_COLOUR_IMAGES, len(self._paths)))
+        images = (self._reader.read_optical(self._paths[i]) for i in spread(_COLOUR_IMAGES, len(self._paths)))
         means = [picture[valid].mean(0) for picture, valid in images if valid.any()]
         return np.asarray(np.rint(np.mean(means or [[0, 0, 0]], axis=0)), np.uint8)
 
@@ -55,7 +55,7 @@ class OtherPlaces(Source):
         own, others = list(split.optical.values()), split.other_pictures()
         self._truths = set(own if others else own[: len(own) // 2 * 2 : 2])
         others = others or own[1::2]
-        self._chips = _chips_of([others[i] for i in spread(len(self._truths), len(others))])
+        self._chips = _chips_of(split.reader, [others[i] for i in spread(len(self._truths), len(others))])
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
         if view.item.optical not in self._truths:
@@ -67,13 +67,13 @@ class OtherPlaces(Source):
         return picture, valid
 
 
-def _chips_of(paths: list[Path]) -> Iterator[tuple[Pixels, Mask]]:
+def _chips_of(reader: SplitReader, paths: list[Path]) -> Iterator[tuple[Pixels, Mask]]:
     """The pictures' chips, over again for as long as they are asked for, if they have any."""
     found = False
     for number, path in enumerate(cycle(paths)):
         if number == len(paths) and not found:
             return
-        picture, valid = read_picture(path)
+        picture, valid = reader.read_optical(path)
         for window in chip_windows(valid):
             found = True
             yield picture[window.slices()], valid[window.slices()]

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from sarlight.datasets.layout import images_in
-from sarlight.datasets.reading import read_partner
+from sarlight.datasets.reading import read_picture
 from sarlight.errors import InputError
 from sarlight.evaluation.cost import measure_cost
 from sarlight.evaluation.results import Kind
@@ -16,8 +16,6 @@ from sarlight.model.engine import Mask, Model, Pixels
 from sarlight.model.run import RunFolder
 from sarlight.outputs import StrPath
 from sarlight.translation.translate import paint_scene
-
-BUNDLED_NAME = "bundled"
 
 
 class Source:
@@ -69,7 +67,7 @@ class FolderSource(Source):
     kind = "pictures"
 
     def __init__(self, folder: Path, split: Split) -> None:
-        self.name, self._pictures = str(folder), images_in(folder)
+        self.name, self._pictures, self._split = str(folder), images_in(folder), split
         if missing := sorted(split.sar.keys() - self._pictures.keys()):
             raise InputError(
                 f"{folder} is no run, and has no picture named {missing[0]} ({len(missing)} of "
@@ -79,12 +77,12 @@ class FolderSource(Source):
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
         if view.item.sar is None:
             return None
-        return read_partner(self._pictures[view.name], view.item.sar, view.valid.shape)
+        with self._split.reader.open_sar(view.item.sar) as scene:
+            return read_picture(self._pictures[view.name], "display", scene)
 
 
 def open_source(given: StrPath, split: Split, device: str, any_resolution: bool) -> Source:
     path = Path(given)
     if path.is_dir() and not RunFolder(path).model.exists():
         return FolderSource(path, split)
-    bundled = str(given) == BUNDLED_NAME and not path.exists()
-    return ModelSource(str(path), Model(None if bundled else path, device), split, any_resolution)
+    return ModelSource(str(path), Model(path, device), split, any_resolution)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sarlight.datasets.layout import SPLITS, Dataset
-from sarlight.datasets.reading import SplitReader, read_partner, read_picture
+from sarlight.datasets.reading import SplitReader
 from sarlight.errors import DatasetError
 from sarlight.model.engine import Mask, Pixels
 from sarlight.model.tiling import Window
@@ -74,7 +74,7 @@ class Split:
     def view(self, item: Item) -> View:
         if item.sar is None:
             assert item.optical
-            return View(item, item.optical.stem, None, *read_picture(item.optical))
+            return View(item, item.optical.stem, None, *self.reader.read_optical(item.optical))
         with self.reader.open_sar(item.sar) as scene:
             whole = Window(0, 0, scene.grid.height, scene.grid.width)
             db, first = scene.read(whole), scene.bands[0]
@@ -82,8 +82,8 @@ class Split:
                 grey = np.nan_to_num(scene.source.read(whole, [first.index])[0]).astype(np.uint8)
             else:
                 grey = sar_levels(db[0], first.polarisation)
-        sar, valid = np.dstack([grey] * 3), np.asarray(~np.isnan(db).any(0))
-        if item.optical is None:
-            return View(item, item.sar.stem, sar, None, valid)
-        truth, truth_valid = read_partner(item.optical, item.sar, valid.shape)
+            sar, valid = np.dstack([grey] * 3), np.asarray(~np.isnan(db).any(0))
+            if item.optical is None:
+                return View(item, item.sar.stem, sar, None, valid)
+            truth, truth_valid = self.reader.read_optical(item.optical, scene)
         return View(item, item.sar.stem, sar, truth, valid & truth_valid)

@@ -56,6 +56,11 @@ def _open_session(content: bytes, device: str) -> Any:
     )
 
 
+def names_bundled(path: StrPath) -> bool:
+    """The word "bundled" stands for the bundled model, unless a file has that name."""
+    return str(path) == "bundled" and not Path(path).exists()
+
+
 class Model:
     """A model file or a run folder's model; by default the bundled one.
 
@@ -69,7 +74,7 @@ class Model:
         if device not in devices():
             raise InputError(no_device)
         self.device = device
-        self.path = BUNDLED if path is None else Path(path)
+        self.path = BUNDLED if path is None or names_bundled(path) else Path(path)
         if self.path.is_dir():
             self.path = RunFolder(self.path).model
         fix = "give a model file or run folder from sarlight train or export."

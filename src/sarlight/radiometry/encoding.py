@@ -54,9 +54,8 @@ class Encoding:
     def _feeds_by_name(self, polarisations: Sequence[str | None]) -> list[Feed | None]:
         found = {name: Feed(band, typical_db(name)) for band, name in enumerate(polarisations) if name}
         if not found:
-            example = {1: "vv or --pol vh", 2: "vv,vh"}.get(
-                len(polarisations), "hh,hv,vh,vv (- skips a band)"
-            )
+            in_order = ",".join([*POLARISATIONS, *"-" * len(polarisations)][: len(polarisations)]).lower()
+            example = f"{in_order} (- skips a band)" if len(polarisations) > 1 else "vv or --pol vh"
             raise AmbiguousInputError(
                 f"nothing tells the polarisation of its {len(polarisations)} band(s); give it, "
                 f"as in --pol {example}."

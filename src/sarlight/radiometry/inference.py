@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sarlight.radiometry.polarisation import is_cross, typical_db
-from sarlight.radiometry.units import Floats, Scaling, Units
+from sarlight.radiometry.units import Curve, Floats, Scaling
 
 CELL_PX = 8
 BRIGHT_ABOVE_TYPICAL_DB = 2.2
@@ -79,14 +79,12 @@ def is_decibels(cells: Floats) -> bool:
     return bool(np.percentile(cells, 25) < -1)
 
 
-def linear_units(bands: Sequence[Floats], polarisations: Sequence[str | None]) -> Units | None:
-    """Tell power, amplitude and uncalibrated numbers apart, or return None if they fit alike.
+def linear_units(bands: Sequence[Floats], polarisations: Sequence[str | None]) -> Curve | None:
+    """Tell calibrated power from amplitude, or return None if they fit alike.
 
     Read as amplitude, a scene has twice the dB level, contrast and speckle that it has read as
     power. The reading under which it looks like land or water wins.
     """
-    if min(float(np.median(cells)) for cells in bands) > 3:
-        return "dn"
 
     def best_fit(scaling: Scaling) -> tuple[float, bool]:
         looks = [_Look.of(scaling.to_db(cells)) for cells in bands]
@@ -106,17 +104,27 @@ def linear_units(bands: Sequence[Floats], polarisations: Sequence[str | None]) -
     return "power" if as_power < as_amplitude else "amplitude"
 
 
-def levelled(cells: Floats, polarisation: str | None, *, eight_bit: bool) -> Scaling:
-    """The scaling that puts an uncalibrated band's bright land where calibrated land lies.
+def uncalibrated_curve(cells: Floats, *, eight_bit: bool) -> Curve | None:
+    """What positive numbers of unknown gain measure, by their speckle; None if that leaves it open."""
+    if eight_bit:
+        return "db" if _is_log_stretched(cells) else "amplitude"
+    speckle_db = _Look.of(Scaling("amplitude").to_db(cells)).speckle_db
+    if speckle_db < 0.7 and np.median(cells) < 100:
+        return "db"
+    # Read so, a GRD's power has 4.2 dB, as 2-look amplitude does. One look has 5.6 dB, or 11 as power.
+    if 3.4 < speckle_db < 4.9:
+        return None
+    return "power" if speckle_db > 8 else "amplitude"
+
+
+def levelled(scaling: Scaling, cells: Floats, polarisation: str | None, *, eight_bit: bool) -> Scaling:
+    """`scaling`, moved so that an uncalibrated band's bright land lies where calibrated land does.
 
     The anchor is the 90th percentile, so a scene may be mostly water.
     """
-    scaling = Scaling("amplitude")
-    if eight_bit and _is_log_stretched(cells):
+    if eight_bit and scaling == Scaling("db"):
         db_per_level = GRD_SPECKLE_DB / max(float(np.median(cells.std(1))), 1)
         scaling = Scaling("db", gain=min(db_per_level, 35 / 255))
-    elif is_decibels(cells):
-        scaling = Scaling("db")
     target_db = typical_db(polarisation) + BRIGHT_ABOVE_TYPICAL_DB
     return replace(scaling, offset_db=target_db - _Look.of(scaling.to_db(cells)).bright_db)
 

@@ -12,13 +12,14 @@ from sarlight.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float32]
 
+Curve: TypeAlias = Literal["db", "power", "amplitude"]
 Units: TypeAlias = Literal["db", "power", "amplitude", "dn"]
 """The first three are calibrated. "dn" is any uncalibrated number, which gets levelled."""
 
 FLOOR_DB = -50.0
 """Far below any noise floor. Noise removal leaves zero and negative power, which lands here."""
 
-_UNIT_WORDS: dict[Units, str] = {
+_UNIT_WORDS: dict[Curve, str] = {
     "db": "db|decibels?",
     "power": "power|pwr|pow|intensity|natural",
     "amplitude": "amplitude|amp",
@@ -31,7 +32,7 @@ def parse_units(name: str) -> Units:
     return cast(Units, name.lower())
 
 
-def units_named_in(text: str) -> Units | None:
+def units_named_in(text: str) -> Curve | None:
     """The units that a tag or file name mentions. dB wins, since "intensity_db" is in dB."""
     for units, words in _UNIT_WORDS.items():
         if re.search(rf"(?<![a-z])({words})(?![a-z])", text, re.IGNORECASE):
@@ -43,7 +44,7 @@ def units_named_in(text: str) -> Units | None:
 class Scaling:
     """dB = f(value * gain + bias) + offset_db, where f turns `curve` into dB."""
 
-    curve: Literal["db", "power", "amplitude"]
+    curve: Curve
     gain: float = 1.0
     bias: float = 0.0
     offset_db: float = 0.0

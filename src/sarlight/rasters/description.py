@@ -27,7 +27,10 @@ def describe_raster(path: Path, pol: str | Sequence[str] | None, units: str | No
             ours = {key: value for key, value in first.tags.items() if key.startswith("SARLIGHT_")}
             return {"kind": "picture"} | facts | {"tags": ours}
         try:
-            facts["bands"] = [asdict(band) for band in Scene(source, pol, units).bands]
+            scene = Scene(source, pol, units)
+            if scene.is_colour and not any(scene.polarisations):
+                return {"kind": "colour picture"} | facts
+            facts["bands"] = [asdict(band) for band in scene.bands]
         except AmbiguousInputError as error:
             facts["ambiguous"] = str(error)
         return {"kind": "scene"} | facts | acquisition(first)

@@ -29,9 +29,13 @@ class Grid:
     @classmethod
     def of(cls, dataset: DatasetReader) -> "Grid":
         size, (gcps, gcp_crs) = (dataset.height, dataset.width), dataset.gcps
+        try:
+            rpcs = dataset.rpcs
+        except (ValueError, KeyError, IndexError):  # incomplete coefficients place nothing
+            rpcs = None
         if not dataset.transform.is_identity:
-            return cls(*size, dataset.crs, dataset.transform, rpcs=dataset.rpcs)
-        return cls(*size, gcp_crs, gcps=tuple(gcps), rpcs=dataset.rpcs)
+            return cls(*size, dataset.crs, dataset.transform, rpcs=rpcs)
+        return cls(*size, gcp_crs, gcps=tuple(gcps), rpcs=rpcs)
 
     @property
     def georeferencing(self) -> dict[str, Any]:
@@ -51,6 +55,16 @@ class Grid:
             return mine == theirs
         corners = [(0, 0), (self.width, 0), (0, self.height)]
         return all(math.dist(~mine @ (theirs @ corner), corner) < 0.1 for corner in corners)
+
+    def offset_px(self, other: "Grid") -> float:
+        """How far a corner of `other` lies from ours, in our pixels; zero unless both are on a map."""
+        if not (self.transform and other.transform and self.crs and other.crs):
+            return 0
+        corners = [(0, 0), (self.width, 0), (0, self.height), (self.width, self.height)]
+        places = warp.transform(
+            other.crs, self.crs, *zip(*(other.transform @ c for c in corners), strict=True)
+        )
+        return max(math.dist(~self.transform @ (x, y), c) for c, x, y in zip(corners, *places, strict=True))
 
     def pixel_size_m(self) -> tuple[float, float] | None:
         """The height and width on the ground of the central pixel, whatever the CRS's own units."""

@@ -12,6 +12,8 @@ SLIVER_PX = 32
 """Thinner zeros are a border too where they run this far along the scene's edge or other nodata."""
 LOWEST_VALUE = -9000.0
 """Fill values such as -9999 and -32768 lie below this; no measurement does."""
+_FILL_VALUES = np.array([-99, -99.9, -100, -999, -np.inf], np.float32)
+"""A stray pixel may really have one of these, as scaled dB or the log of zero, so they count as zeros do."""
 
 
 def solid(blank: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
@@ -32,13 +34,15 @@ def solid(blank: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
 def mask_undeclared(values: Floats, *, zero_borders: bool) -> None:
     """Set infinities, fill values and solid zeros in (bands, H, W) to NaN, in place.
 
-    The result is exact `SLIVER_PX` inside the array's edge. Minus infinity counts as zero, whose
-    logarithm it is.
+    The result is exact `SLIVER_PX` inside the array's edge.
     """
     for band in values:
-        if zero_borders and (zero := (band == 0) | (band == -np.inf)).any():
-            band[solid(zero, SOLID_PX) | solid(zero | np.isnan(band), SLIVER_PX)] = np.nan
-        if np.fmin.reduce(band, axis=None) < LOWEST_VALUE or np.fmax.reduce(band, axis=None) == np.inf:
+        lowest, blank = np.fmin.reduce(band, axis=None), band == 0
+        if lowest <= max(_FILL_VALUES):
+            blank |= np.isin(band, _FILL_VALUES)
+        if zero_borders and blank.any():
+            band[solid(blank, SOLID_PX) | solid(blank | np.isnan(band), SLIVER_PX)] = np.nan
+        if lowest < LOWEST_VALUE or np.fmax.reduce(band, axis=None) == np.inf:
             band[((band < LOWEST_VALUE) & (band != -np.inf)) | (band == np.inf)] = np.nan
 
 

@@ -37,7 +37,7 @@ class Scene:
         self.looks = (1, 1)
         self._zero_borders = self._has_zero_borders()
         cells = self._sample()
-        self._is_colour = is_colour(source.bands, cells)
+        self.is_colour = is_colour(source.bands, cells)
         with self._named_errors():
             if SYNTHETIC_TAG in source.bands[0].tags:
                 raise InputError("it is a picture that sarlight made; give the SAR scene.")
@@ -56,7 +56,7 @@ class Scene:
         with self._named_errors():
             takes_colour = not encoding.is_named and len(encoding.bands) == 3
             if (
-                self._is_colour
+                self.is_colour
                 and not takes_colour
                 and self.bands[0].polarisation_from not in ("option", "metadata")
             ):

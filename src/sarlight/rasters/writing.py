@@ -72,3 +72,5 @@ def _convert(cog: Path, path: Path, has_gaps: bool, georeferenced: bool, tags: d
                     rasterio.shutil.copy(picture, path, driver, **options)
         except Exception as error:  # rasterio has no public class for GDAL's errors
             raise OSError(str(error)) from error
+    if not has_gaps:  # GDAL saves a mask that hides nothing
+        path.with_name(f"{path.name}.msk").unlink(missing_ok=True)
