@@ -19,7 +19,8 @@ SHARED = ROOT.parent / "shared"
 SARLIGHT = Path(sys.executable).with_name("sarlight")
 UTM = {"crs": "EPSG:32633", "transform": from_origin(400_000, 5_300_000, 10, 10)}
 COVER_COLOURS = np.array([[20, 50, 90], [170, 150, 100], [30, 80, 40], [200, 200, 200]], np.uint8)
-TINY = ["data.batch=2", "data.crop_px=64", "validation.chips=3"]
+# A hundred steps of two small crops learn the colours, if little else competes with them.
+TINY = ["data.batch=2", "data.crop_px=64", "validation.chips=3", "loss.adversarial=0.1", "loss.texture=0.1"]
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real imagery in ../shared is absent")
 
