@@ -11,7 +11,7 @@ from sarlight.datasets.alignment import MAX_SHIFT_PX
 from sarlight.datasets.layout import Dataset, Pair
 from sarlight.datasets.pack import Example
 from sarlight.errors import AmbiguousInputError, DatasetError
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.radiometry.optical import render_reflectance
 from sarlight.radiometry.units import Floats

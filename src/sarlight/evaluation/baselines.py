@@ -12,7 +12,7 @@ from sarlight.datasets.sampling import cut
 from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.sources import Source
 from sarlight.evaluation.split import Split, View
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
 
 _COLOUR_IMAGES = 64

@@ -1,6 +1,6 @@
 """The squares that images are scored in."""
 
-from sarlight.model.engine import Mask
+from sarlight.model.painting import Mask
 from sarlight.model.tiling import Window
 
 CHIP_PX = 256

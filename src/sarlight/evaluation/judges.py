@@ -14,7 +14,7 @@ from sarlight.evaluation.chips import CHIP_PX
 from sarlight.evaluation.measurements import ChipMeasurement
 from sarlight.evaluation.perception import Lpips, load_inception
 from sarlight.evaluation.pixels import pixel_metrics
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.parallel import Item, Result, in_threads
 
 MIN_VALID_SHARE = 0.98

@@ -18,7 +18,7 @@ from sarlight.evaluation.results import Evaluation
 from sarlight.evaluation.scoring import Case
 from sarlight.evaluation.sources import Source
 from sarlight.evaluation.split import Split
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.run import RunFolder
 from sarlight.outputs import staged
 

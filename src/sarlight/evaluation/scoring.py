@@ -12,7 +12,7 @@ from sarlight.evaluation.judges import Judges
 from sarlight.evaluation.measurements import ChipMeasurement, Measurements
 from sarlight.evaluation.sources import Source
 from sarlight.evaluation.split import Item, Split, View
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.progress import Progress
 

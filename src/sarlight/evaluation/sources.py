@@ -12,7 +12,8 @@ from sarlight.errors import InputError
 from sarlight.evaluation.cost import measure_cost
 from sarlight.evaluation.results import Kind
 from sarlight.evaluation.split import Split, View
-from sarlight.model.engine import Mask, Model, Pixels
+from sarlight.model.engine import Model
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.run import RunFolder
 from sarlight.outputs import StrPath
 from sarlight.translation.translate import paint_scene

@@ -9,7 +9,7 @@ import numpy as np
 from sarlight.datasets.layout import SPLITS, Dataset
 from sarlight.datasets.reading import SplitReader
 from sarlight.errors import DatasetError
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.settings import nearest
 from sarlight.translation.preview import sar_levels

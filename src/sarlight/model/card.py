@@ -7,7 +7,7 @@ from typing import Any
 from sarlight.errors import ModelError
 from sarlight.radiometry.encoding import Encoding
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "sarlight.card"
 
 
@@ -26,6 +26,8 @@ class Card:
     steps: int
     training_data: list[dict[str, Any]]
     scores: dict[str, Any] = field(default_factory=dict)
+    window_px: int | None = None
+    paints: Encoding | None = None
     format_version: int = FORMAT_VERSION
 
     def to_json(self) -> str:
@@ -37,8 +39,10 @@ class Card:
             fields = json.loads(text)
             if fields["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{origin} was made by a newer sarlight; upgrade sarlight.")
-            encoding = Encoding(**fields["encoding"] | {"bands": tuple(fields["encoding"]["bands"])})
+            for key in ("encoding", "paints"):
+                if stored := fields.get(key):
+                    fields[key] = Encoding(**stored | {"bands": tuple(stored["bands"])})
             size_m = fields["pixel_size_m"] and tuple(fields["pixel_size_m"])
-            return cls(**fields | {"encoding": encoding, "pixel_size_m": size_m})
+            return cls(**fields | {"pixel_size_m": size_m})
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{origin} has a damaged card ({error}); export it again.") from error

@@ -2,29 +2,23 @@
 
 import hashlib
 import os
-from collections.abc import Callable
 from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sarlight.errors import InputError, ModelError
-from sarlight.model import gaps
 from sarlight.model.card import METADATA_KEY, Card
+from sarlight.model.painting import Pixels
 from sarlight.model.run import RunFolder
-from sarlight.model.tiling import Window
 from sarlight.outputs import StrPath
 from sarlight.radiometry.units import Floats
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as ONNX Runtime loads
 
 import onnxruntime
-
-Pixels: TypeAlias = NDArray[np.uint8]
-Mask: TypeAlias = NDArray[np.bool_]
 
 INPUT, OUTPUT = "sar", "picture"
 BUNDLED = Path(str(files("sarlight.model") / "sentinel-1.onnx"))
@@ -41,7 +35,7 @@ def devices() -> list[str]:
     ]
 
 
-def _open_session(content: bytes, device: str) -> Any:
+def open_session(content: bytes, device: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -84,7 +78,7 @@ class Model:
             raise ModelError(f"{self.path} is too large to be a model; {fix}")
         content = self.path.read_bytes()
         try:
-            self._session = _open_session(content, device)
+            self._session = open_session(content, device)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(f"{self.path} is not an ONNX model, or is damaged; {fix}") from error
         if _PROVIDERS[device] not in self._session.get_providers():
@@ -98,29 +92,6 @@ class Model:
         """(bands, H + 2 halo, W + 2 halo) to (H, W, 3), where H and W are multiples of the stride."""
         picture: Pixels = self._session.run([OUTPUT], {INPUT: np.ascontiguousarray(inputs[None])})[0][0]
         return picture
-
-    def paint(self, read: Callable[[Window], Floats], window: Window) -> tuple[Pixels, Mask]:
-        """The (H, W, 3) picture of a window that starts on the stride's grid, and where it is valid.
-
-        `read` gives the encoded input of any window, with NaN for nodata and outside the scene.
-        The result does not depend on how the scene is cut into windows.
-        """
-        whole = window.rounded_up(self.card.stride_px)
-        seen = whole.grown(self.card.halo_px)
-        inputs = read(seen)
-        missing = np.asarray(np.isnan(inputs).any(0))
-        valid = ~missing[window.slices(seen)]
-        if not valid.any():
-            return np.zeros((*valid.shape, 3), np.uint8), valid
-        if missing.any():
-            wider = seen.grown(2 * self.card.halo_px)
-            inputs = read(wider)
-            gaps.fill_gaps(inputs, self.card.halo_px)
-            inputs = inputs[:, *seen.slices(wider)]
-        picture = self.run(inputs)[window.slices(whole)]
-        if not valid.all():
-            picture[~valid] = 0
-        return picture, valid
 
     def describe(self) -> dict[str, Any]:
         return asdict(self.card) | {"file_bytes": self.path.stat().st_size, "sha256": self.sha256}

@@ -27,8 +27,12 @@ class Window(NamedTuple):
 
     def clipped(self, height: int, width: int) -> "Window":
         """The part inside a scene of that size; it may be empty."""
-        row, col = max(self.row, 0), max(self.col, 0)
-        bottom, right = min(self.row + self.height, height), min(self.col + self.width, width)
+        return self.overlap(Window(0, 0, height, width))
+
+    def overlap(self, other: "Window") -> "Window":
+        row, col = max(self.row, other.row), max(self.col, other.col)
+        bottom = min(self.row + self.height, other.row + other.height)
+        right = min(self.col + self.width, other.col + other.width)
         return Window(row, col, max(bottom - row, 0), max(right - col, 0))
 
     def slices(self, within: "Window | None" = None) -> tuple[slice, slice]:

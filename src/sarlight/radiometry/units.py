@@ -63,16 +63,20 @@ class Scaling:
         return db
 
 
-def multilook(db: Floats, rows: int, cols: int) -> Floats:
-    """Average (..., H, W) dB in power over whole cells of `rows` x `cols`, leaving NaN out."""
-    *lead, height, width = db.shape
-    cells = db[..., : height - height % rows, : width - width % cols]
+def cell_means(values: Floats, rows: int, cols: int) -> Floats:
+    """Average (..., H, W) over whole cells of `rows` x `cols`, leaving NaN out."""
+    *lead, height, width = values.shape
+    cells = values[..., : height - height % rows, : width - width % cols]
     valid = ~np.isnan(cells)
-    power = np.exp(cells * np.float32(math.log(10) / 10), where=valid, out=np.zeros_like(cells))
 
     def total(values: NDArray[np.generic]) -> Floats:
         by_rows = values.reshape(*lead, height // rows, rows, -1).sum(-2, dtype=np.float32)
         return cast(Floats, sum(by_rows[..., col::cols] for col in range(cols)))
 
     with np.errstate(invalid="ignore"):
-        return Scaling("power").to_db(total(power) / total(valid))
+        return total(cells if valid.all() else np.where(valid, cells, np.float32(0))) / total(valid)
+
+
+def multilook(db: Floats, rows: int, cols: int) -> Floats:
+    """`cell_means` of dB, taken in power."""
+    return Scaling("power").to_db(cell_means(np.exp(db * np.float32(math.log(10) / 10)), rows, cols))

@@ -9,7 +9,7 @@ import numpy as np
 from isal import isal_zlib
 from PIL import Image
 
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window, tiles
 
 BLOCK_PX = 256

@@ -92,12 +92,15 @@ class Scene:
         if rows == cols == 1:
             return self._read_db(window)
         inside = window.clipped(self.grid.height, self.grid.width)
-        db = np.empty((len(self.bands), inside.height, inside.width), np.float32)
+        db = np.empty((len(self.polarisations), inside.height, inside.width), np.float32)
         for part in tiles(inside.height, inside.width, int((_READ_BUDGET_PX / (rows * cols)) ** 0.5)):
             row, col = inside.row + part.row, inside.col + part.col
             fine = self._read_db(Window(row * rows, col * cols, part.height * rows, part.width * cols))
-            db[:, *part.slices()] = multilook(fine, rows, cols)
+            db[:, *part.slices()] = self._multilook(fine)
         return window.padded(db, inside)
+
+    def _multilook(self, values: Floats) -> Floats:
+        return multilook(values, *self.looks)
 
     def _read_db(self, window: Window) -> Floats:
         values = self._read_stored(window, [band.index for band in self.bands])

@@ -12,7 +12,7 @@ from sarlight.datasets.sampling import cut
 from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.judges import Judges
 from sarlight.evaluation.measurements import ChipMeasurement, Measurements
-from sarlight.model.engine import Pixels
+from sarlight.model.painting import Pixels
 from sarlight.model.tiling import Window
 from sarlight.networks.generator import Generator, to_levels
 from sarlight.outputs import staged

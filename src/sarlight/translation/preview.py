@@ -6,8 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
-from sarlight.model.engine import Mask, Pixels
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
+from sarlight.radiometry.encoding import COLOURS
 from sarlight.radiometry.polarisation import typical_db
 from sarlight.radiometry.units import Floats
 
@@ -22,6 +23,13 @@ def sar_levels(db: Floats, polarisation: str | None) -> Pixels:
     """dB as grey levels, by one fixed stretch around the polarisation's typical level."""
     levels = (db - (typical_db(polarisation) + _BLACK_DB)) * (255 / (_WHITE_DB - _BLACK_DB))
     return np.asarray(np.fmin(np.fmax(levels, 0), 255), np.uint8)
+
+
+def input_levels(values: Floats, first_band: str | None) -> Pixels:
+    """A scene's (bands, H, W) as people look at it: a picture as it is, and SAR by its first band."""
+    if first_band == COLOURS[0]:
+        return np.ascontiguousarray(np.nan_to_num(values).transpose(1, 2, 0), np.uint8)
+    return sar_levels(values[0], first_band)
 
 
 class Preview:

@@ -11,9 +11,7 @@ from sarlight.radiometry.units import Scaling
 from sarlight.rasters.naming import acquisition
 from sarlight.rasters.scene import SYNTHETIC_TAG, Scene
 
-NOTICE = (
-    "Synthetic picture, painted from SAR by a neural network. It is no evidence of what is on the ground."
-)
+NOTICE = "Synthetic picture, painted by a neural network. It is no evidence of what is on the ground."
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def used_bands(scene: Scene, model: Model) -> list[UsedBand]:
         feed.band: name for feed, name in zip(scene.feeds(encoding), encoding.bands, strict=True) if feed
     }
     used = []
-    for number, name in inputs.items():
+    for number, name in () if encoding.takes_pictures else inputs.items():
         band = scene.bands[number]
         stands_in = name in POLARISATIONS and band.polarisation not in (None, *encoding.bands)
         used.append(
@@ -67,7 +65,7 @@ def used_bands(scene: Scene, model: Model) -> list[UsedBand]:
 
 def tags_for(scene: Scene, model: Model, inputs: list[Path]) -> dict[str, str]:
     """Files are named without their folders, which are no business of whoever gets the picture."""
-    info = scene.source.bands[scene.bands[0].index]
+    info = scene.source.bands[scene.bands[0].index if scene.bands else 0]
     facts = {
         "notice": NOTICE,
         "version": __version__,
@@ -78,6 +76,8 @@ def tags_for(scene: Scene, model: Model, inputs: list[Path]) -> dict[str, str]:
         "looks": "{} x {}".format(*scene.looks),
         "backscatter": "not stated" if scene.calibrated else "uncalibrated, levelled",
     } | acquisition(info)
+    if model.card.encoding.takes_pictures:
+        del facts["backscatter"], facts["bands"]
     if "SARLIGHT_SIMULATED" in info.tags:
         facts["simulated"] = info.tags["SARLIGHT_SIMULATED"]
     # File names may hold bytes that are no text.

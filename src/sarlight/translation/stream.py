@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from sarlight.errors import InputError
-from sarlight.model.engine import Mask, Model, Pixels
+from sarlight.model.engine import Model
+from sarlight.model.painting import Mask, Painter, Pixels
 from sarlight.model.tiling import Window, round_up, tiles
 from sarlight.parallel import in_threads
 from sarlight.progress import Progress
@@ -32,8 +33,10 @@ def stream(
     def read(window: Window) -> Floats:
         return encoding.encode(scene.read(window), feeds)
 
+    paint = Painter(model.run, model.card, read, (scene.grid.height, scene.grid.width))
+
     def work(window: Window) -> bool:
-        picture, valid = model.paint(read, window)
+        picture, valid = paint(window)
         sink(window, picture, valid)
         return bool(valid.any())
 

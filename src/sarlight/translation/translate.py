@@ -12,15 +12,17 @@ import rasterio
 from numpy.typing import NDArray
 
 from sarlight.errors import InputError
-from sarlight.model.engine import Mask, Model, Pixels
+from sarlight.model.engine import Model
+from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.outputs import StrPath, as_paths, check_free, staged
 from sarlight.progress import Progress, silent
 from sarlight.rasters.naming import group_by_scene
+from sarlight.rasters.picture import scene_for
 from sarlight.rasters.scene import Scene
 from sarlight.rasters.source import ArraySource, FileSource, open_files
 from sarlight.rasters.writing import driver_for, picture_file, sidecars_of
-from sarlight.translation.preview import Preview, sar_levels
+from sarlight.translation.preview import Preview, input_levels
 from sarlight.translation.provenance import Translation, tags_for, used_bands
 from sarlight.translation.stream import DEFAULT_TILE_PX, stream, tile_size
 
@@ -83,7 +85,10 @@ def translate(
     if isinstance(source, np.ndarray):
         if output is not None or preview:
             raise InputError("An array is translated to an array; leave out output and preview.")
-        return paint_scene(Scene(ArraySource(source), pol, units), engine, tile, progress)[0]
+        encoding = engine.card.encoding
+        if encoding.takes_pictures and source.ndim == 3 and source.shape[0] != 3 == source.shape[2]:
+            source = source.transpose(2, 0, 1)
+        return paint_scene(scene_for(ArraySource(source), encoding, pol, units), engine, tile, progress)[0]
     if output is None:
         raise InputError("A file is translated to a file; give the output's name.")
 
@@ -100,7 +105,7 @@ def translate(
         for path in filter(None, (output, preview_path)):
             check_free(path, overwrite=overwrite, inputs=[*files.files, engine.path])
         with _block_cache(files, tile_size(tile)):
-            scene = Scene(files, pol, units)
+            scene = scene_for(files, engine.card.encoding, pol, units)
             bands = used_bands(scene, engine)
             if not any_resolution:
                 scene.fit_pixel_size(engine.card.pixel_size_m)
@@ -141,6 +146,8 @@ def _write(
 ) -> None:
     grid, polarisation = scene.grid, scene.polarisations[0]
     caption = " ".join(filter(None, ("Simulated" * ("SARLIGHT_SIMULATED" in tags), "SAR", polarisation)))
+    encoding = model.card.encoding
+    caption = "Input" if encoding.takes_pictures else caption
     preview = Preview(grid.height, grid.width, caption) if preview_path else None
     with staged(output) as scratch:
         with picture_file(scratch, grid, tags) as pyramid:
@@ -148,7 +155,7 @@ def _write(
             def keep(window: Window, picture: Pixels, valid: Mask) -> None:
                 pyramid.add(window, picture, valid)
                 if preview:
-                    preview.add(window, sar_levels(scene.read(window)[0], polarisation), picture, valid)
+                    preview.add(window, input_levels(scene.read(window), polarisation), picture, valid)
 
             stream(scene, model, keep, tile, progress)
         if preview and preview_path:

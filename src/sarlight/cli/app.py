@@ -1,0 +1,43 @@
+"""The application, and the options that its verbs share.
+
+Each verb is a thin wrapper on the public function of the same name.
+"""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import sarlight
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no summary.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
+Pol = Annotated[str | None, Option(help="The bands in order, as in vv,vh; - skips one.")]
+Units = Annotated[str | None, Option(help="db, power, amplitude, or dn to level the scene as uncalibrated.")]
+AnyResolution = Annotated[
+    bool, Option("--any-resolution", help="Keep the input's pixels, whatever their size.")
+]
+Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sarlight {sarlight.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn SAR scenes into georeferenced, optical-looking pictures."""
