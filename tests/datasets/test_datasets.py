@@ -4,8 +4,9 @@ from helpers import make_dataset, scene, succeed, truth_for, write
 from PIL import Image
 from rasterio.transform import from_origin
 
+import sarlight
 from sarlight.datasets.alignment import aligned, measure_shift
-from sarlight.datasets.layout import Dataset
+from sarlight.datasets.layout import Dataset, ImageFile
 from sarlight.datasets.pack import Example, encoding_for, read_pack
 from sarlight.datasets.packing import pack_split
 from sarlight.datasets.reading import read_picture
@@ -15,9 +16,10 @@ from sarlight.progress import silent
 from sarlight.radiometry.encoding import Encoding
 
 
-def packed(folder, looks=(1,)):
-    pack_split(Dataset(folder), "train", folder / "pack", align=False, looks=looks, progress=silent)
-    return read_pack(folder / "pack")
+def packed(folder, looks=(1,), side=None):
+    pack = folder / f"pack-{side}"
+    pack_split(Dataset(folder), "train", pack, align=False, looks=looks, progress=silent, side=side)
+    return read_pack(pack)
 
 
 def swap_optical(folder, values, **profile):
@@ -95,7 +97,9 @@ def test_reflectance_gives_one_look_however_it_is_stored(tmp_path):
         (reflectance / 1e4, None),
         (reflectance[[2, 1, 0, 0]], ("B2", "B3", "B4", "B8")),
     ):
-        assert np.abs(read_picture(write(tmp_path / "a.tif", values, names))[0] - expected).max() <= 1
+        assert (
+            np.abs(read_picture(ImageFile(write(tmp_path / "a.tif", values, names)))[0] - expected).max() <= 1
+        )
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (3, -5), (-9, 1)])
@@ -144,4 +148,34 @@ def test_a_finished_picture_reads_the_same_in_any_range(tmp_path):
     picture = truth_for(scene())
     bands = picture.transpose(2, 0, 1).astype("f4")
     for values in (bands, bands / 255, bands / 127.5 - 1, (bands * 257).astype("u2")):
-        assert np.array_equal(read_picture(write(tmp_path / "a.tif", values), "display")[0], picture)
+        assert np.array_equal(
+            read_picture(ImageFile(write(tmp_path / "a.tif", values)), "display")[0], picture
+        )
+
+
+def test_cyclegan_folders_are_unpaired_whatever_their_names(tmp_path):
+    for side, count in (("A", 3), ("B", 2)):
+        (tmp_path / f"train{side}").mkdir()
+        for number in range(count):
+            picture = truth_for(scene(64, 96, number))
+            Image.fromarray(picture if side == "B" else picture[..., 0]).save(
+                tmp_path / f"train{side}/{number}.png"
+            )
+    assert sarlight.info(tmp_path)["train"] == {"sar": 3, "optical": 2}
+    with pytest.raises(SarlightError, match="fast-unpaired"):
+        packed(tmp_path)
+    first, second = (packed(tmp_path, side=side) for side in (0, 1))
+    assert (encoding_for(first).bands, encoding_for(second).bands) == (("any",), ("red", "green", "blue"))
+    assert np.array_equal(second[1].db.transpose(1, 2, 0), truth_for(scene(64, 96, 1)))
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_side_by_side_colour_images_keep_their_levels(tmp_path, swap):
+    halves = np.random.default_rng(0).integers(0, 256, (2, 40, 48, 3), np.uint8)
+    (tmp_path / "train").mkdir()
+    Image.fromarray(np.hstack(halves)).save(tmp_path / "train/1.png")
+    (tmp_path / "dataset.toml").write_text(f"swap = {str(swap).lower()}")
+    (example,) = packed(tmp_path)
+    encoding = encoding_for([example])
+    assert np.array_equal(encoding.shown(example.db, example.feeds(encoding)), halves[int(swap)])
+    assert np.array_equal(example.picture, halves[1 - swap])

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ class DatasetSettings:
     weight: float = 1.0
     colour: bool = True
     paired: bool = True
+    swap: bool | None = None
     credit: str | None = None
 
     @classmethod
@@ -47,46 +49,77 @@ _SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "weight": _NUMBER,
     "colour": ((bool,), "true or false"),
     "paired": ((bool,), "true or false"),
+    "swap": ((bool,), "true or false"),
     "credit": _TEXT,
 }
 
 
 @dataclass(frozen=True)
+class ImageFile:
+    """A file, or the left (0) or right (1) `half` of one."""
+
+    path: Path
+    half: int | None = None
+
+
+@dataclass(frozen=True)
 class Pair:
-    sar: Path
-    optical: Path
+    sar: ImageFile
+    optical: ImageFile
 
 
-def images_in(folder: Path) -> dict[str, Path]:
+def images_in(folder: Path, half: int | None = None) -> dict[str, ImageFile]:
     """A folder's images by file stem, in order. Hidden files and sidecars are passed over."""
-    images: dict[str, Path] = {}
+    images: dict[str, ImageFile] = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else []:
         if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith("."):
             if path.stem in images:
-                raise DatasetError(f"{path} and {images[path.stem].name} share a name; remove one.")
-            images[path.stem] = path
+                raise DatasetError(f"{path} and {images[path.stem].path.name} share a name; remove one.")
+            images[path.stem] = ImageFile(path, half)
     return images
 
 
+_NAMED, _LETTERED, _SIDE_BY_SIDE = ("{}/sar", "{}/optical"), ("{}A", "{}B"), ("{}", "{}")
+
+
+def _layout_of(path: Path) -> tuple[str, str] | None:
+    """Where each side's images lie, given the split's name."""
+    for layout in (_NAMED, _LETTERED):
+        if any((path / layout[0].format(split)).is_dir() for split in SPLITS):
+            return layout
+    return _SIDE_BY_SIDE if any(images_in(path / split) for split in SPLITS) else None
+
+
 class Dataset:
-    """A folder of `{train,val,test}/{sar,optical}`, whose images pair up by file stem."""
+    """Images of two sides in up to three splits. The side that models take is called `sar` here."""
 
     def __init__(self, path: Path, overrides: Mapping[str, Any] | None = None) -> None:
         self.path, self.name = path, path.resolve().name
-        if not self.is_at(path):
-            cause = "has no folder such as train/sar" if path.is_dir() else "is not a folder"
+        if (layout := _layout_of(path)) is None:
+            cause = "has no folder such as train/sar or trainA" if path.is_dir() else "is not a folder"
             raise DatasetError(f"{path} {cause}; lay a dataset out as {{train,val,test}}/{{sar,optical}}.")
+        self._layout = layout
         file = path / "dataset.toml"
-        values = read_toml(file) if file.exists() else {}
+        # In CycleGAN's layout, equal names are mere numbering.
+        values = {"paired": layout != _LETTERED} | (read_toml(file) if file.exists() else {})
         self.settings = DatasetSettings.parse(values | dict(overrides or {}), f"The settings of {path}")
 
     @staticmethod
     def is_at(path: Path) -> bool:
-        return any((path / split / "sar").is_dir() for split in SPLITS)
+        return _layout_of(path) is not None
 
-    def sides(self, split: str) -> tuple[dict[str, Path], dict[str, Path]]:
+    @property
+    def names_sar(self) -> bool:
+        """Whether the layout calls its first side SAR, so that colour there is a false-colour composite."""
+        return self._layout == _NAMED and not self.settings.swap
+
+    def sides(self, split: str) -> tuple[dict[str, ImageFile], dict[str, ImageFile]]:
         """The SAR images and the optical ones, by file stem."""
-        return images_in(self.path / split / "sar"), images_in(self.path / split / "optical")
+        first, second = (
+            images_in(self.path / folder.format(split), half if self._layout == _SIDE_BY_SIDE else None)
+            for half, folder in enumerate(self._layout)
+        )
+        return (second, first) if self.settings.swap else (first, second)
 
     def is_paired(self, split: str) -> bool:
         """Unless the settings say otherwise, a split is unpaired if its two sides share no name."""
@@ -96,18 +129,25 @@ class Dataset:
     def pairs(self, split: str) -> list[Pair]:
         sar, optical = self.sides(split)
         if not self.settings.paired:
-            raise DatasetError(f"{self.path} is marked as unpaired; give a dataset of pairs.")
+            raise DatasetError(
+                f"{self.path} is unpaired; use --recipe fast-unpaired or, if equal names do mean equal "
+                "ground, write paired = true in its dataset.toml."
+            )
         if alone := sorted(sar.keys() ^ optical.keys()):
             more = f" (nor have {len(alone) - 1} more)" if len(alone) > 1 else ""
             raise DatasetError(
-                f"{(sar | optical)[alone[0]]} has no partner of the same name{more}; add or remove one."
+                f"{(sar | optical)[alone[0]].path} has no partner of the same name{more}; add or remove one."
             )
         return [Pair(sar[stem], optical[stem]) for stem in sar]
 
     def fingerprint(self) -> str:
         """Changes when a training or validation image is added, removed or changes in size."""
         paths = [
-            path for split in SPLITS[:2] for pair in self.pairs(split) for path in (pair.sar, pair.optical)
+            image.path
+            for split in SPLITS[:2]
+            for row in zip_longest(*(side.values() for side in self.sides(split)))
+            for image in row
+            if image
         ]
         listing = [(path.relative_to(self.path).as_posix(), path.stat().st_size) for path in paths]
         return hashlib.sha256(repr(listing).encode()).hexdigest()[:16]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sarlight.errors import DatasetError
 from sarlight.model.gaps import fill_gaps
-from sarlight.radiometry.encoding import ANY_BAND, Encoding
+from sarlight.radiometry.encoding import ANY_BAND, COLOURS, GREY, MID_LEVEL, Encoding, Feed
 from sarlight.radiometry.polarisation import POLARISATIONS, UNNAMED_DB
 
 _FILL_REACH_PX = 64
@@ -20,7 +20,10 @@ _FILL_REACH_PX = 64
 
 @dataclass(frozen=True)
 class Example:
-    """One pair: `db` is (bands, H, W), `picture` is (H, W, 3) and `valid` is (H, W)."""
+    """A network's input and its truth: `db` is (bands, H, W), `picture` is (H, W, 3) and `valid` is (H, W).
+
+    An input that is itself a picture has grey levels in `db`. Without a truth, `picture` is (H, W, 0).
+    """
 
     name: str
     polarisations: list[str | None]
@@ -30,6 +33,13 @@ class Example:
     picture: NDArray[np.uint8]
     valid: NDArray[np.bool_]
 
+    @property
+    def is_picture(self) -> bool:
+        return self.polarisations[0] in (COLOURS[0], GREY[0])
+
+    def feeds(self, encoding: Encoding) -> list[Feed | None]:
+        return encoding.feeds(self.polarisations, calibrated=self.calibrated)
+
 
 def write_pack(examples: Iterable[Example], folder: Path) -> None:
     """Store examples one at a time, with their gaps filled. The index comes last and marks a whole pack."""
@@ -37,13 +47,14 @@ def write_pack(examples: Iterable[Example], folder: Path) -> None:
     index = []
     with (folder / "sar.f16").open("wb") as sar, (folder / "optical.u8").open("wb") as optical:
         for example in examples:
-            db = example.db - np.float32(UNNAMED_DB)
+            typical = np.float32(MID_LEVEL if example.is_picture else UNNAMED_DB)
+            db = example.db - typical
             if not example.valid.all():
                 fill_gaps(db, _FILL_REACH_PX)
-            sar.write((db + UNNAMED_DB).astype("<f2").tobytes())
+            sar.write((db + typical).astype("<f2").tobytes())
             optical.write(example.picture.tobytes() + example.valid.tobytes())
             facts = {key: value for key, value in vars(example).items() if not isinstance(value, np.ndarray)}
-            index.append(facts | {"shape": db.shape})
+            index.append(facts | {"shape": db.shape, "colours": example.picture.shape[2]})
         for file in (sar, optical):
             file.flush()
             os.fsync(file.fileno())
@@ -67,14 +78,14 @@ def read_pack(folder: Path) -> list[Example]:
     examples = []
     for facts in index:
         bands, height, width = facts.pop("shape")
-        area = height * width
+        area, colours = height * width, facts.pop("colours", 3)
         db, sar = np.split(sar, [bands * area])
-        picture, valid, optical = np.split(optical, [3 * area, 4 * area])
+        picture, valid, optical = np.split(optical, [colours * area, (colours + 1) * area])
         examples.append(
             Example(
                 **facts,
                 db=db.reshape(bands, height, width),
-                picture=picture.reshape(height, width, 3),
+                picture=picture.reshape(height, width, colours),
                 valid=valid.view(np.bool_).reshape(height, width),
             )
         )
@@ -83,6 +94,10 @@ def read_pack(folder: Path) -> list[Example]:
 
 def encoding_for(examples: Sequence[Example]) -> Encoding:
     """The inputs of a network that takes all these examples."""
+    if pictures := [example for example in examples if example.is_picture]:
+        if sar := next((example for example in examples if not example.is_picture), None):
+            raise DatasetError(f"{pictures[0].name} is a picture and {sar.name} is SAR; train on one kind.")
+        return Encoding.of_pictures(colour=any(example.polarisations[0] in COLOURS for example in pictures))
     unnamed = [example for example in examples if None in example.polarisations]
     if all(len(example.db) == 1 and not example.calibrated for example in unnamed):
         found = {name for example in examples for name in example.polarisations}

@@ -1,78 +1,86 @@
 """Reading a dataset's images, by the rules that translation uses."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from sarlight.datasets.alignment import MAX_SHIFT_PX
-from sarlight.datasets.layout import Dataset, Pair
+from sarlight.datasets.layout import SPLITS, Dataset, ImageFile, Pair
 from sarlight.datasets.pack import Example
-from sarlight.errors import AmbiguousInputError, DatasetError
+from sarlight.errors import AmbiguousInputError, DatasetError, InputError
 from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
-from sarlight.radiometry.optical import render_reflectance
+from sarlight.radiometry.encoding import GREY
 from sarlight.radiometry.units import Floats
-from sarlight.rasters import nodata
+from sarlight.rasters.grid import Grid
+from sarlight.rasters.picture import PictureScene
 from sarlight.rasters.scene import Scene
-from sarlight.rasters.source import BandInfo, Source, open_files
+from sarlight.rasters.source import Source, open_files
+from sarlight.translation.preview import input_levels
 
 MAX_IMAGE_PX = 2**28
 _VOTERS = 32
-_RGB_NAMES = (("red", "b4", "b04"), ("green", "b3", "b03"), ("blue", "b2", "b02"))
 
 
-def read_picture(path: Path, optical: str | None = None, partner: Scene | None = None) -> tuple[Pixels, Mask]:
-    """An optical image as (H, W, 3) and where it is valid. It must show the ground of its `partner`.
+class _Half:
+    """One side of a side-by-side image."""
 
-    `optical` says whether values of more than 8 bits are "reflectance" or ready for "display".
-    """
-    with open_files([path]) as source:
-        if partner:
-            _check_same_ground(source, partner.source)
-        names = [band.description.lower() for band in source.bands]
-        bands = [next((i for i, name in enumerate(names) if name in known), -1) for known in _RGB_NAMES]
-        if not (named := -1 not in bands):
-            if len(names) not in (1, 3):
-                raise DatasetError(
-                    f"{path} has {len(names)} bands; give red, green and blue alone, or describe them "
-                    "as B4, B3 and B2."
-                )
-            bands = list(range(len(names)))
-        values = source.read(Window(0, 0, source.grid.height, source.grid.width), bands)
-        info = source.bands[bands[0]]
-    if info.dtype != "uint8":
-        nodata.mask_undeclared(values, zero_borders=True)
-    # A declared nodata of 0 or 255 also hits one band of a dark or bright pixel.
-    valid = np.asarray(~np.isnan(values).all(0))
-    if info.dtype == "uint8":
-        picture = np.nan_to_num(values).astype(np.uint8)
-    else:
-        values = values * np.float32(info.scale) + np.float32(info.offset)
-        picture = _as_bytes(path, values, info, optical or ("reflectance" if named else None))
-    return np.ascontiguousarray(np.broadcast_to(picture, (3, *valid.shape)).transpose(1, 2, 0)), valid
+    def __init__(self, whole: Source, half: int) -> None:
+        if whole.grid.width <= whole.grid.height or whole.grid.width % 2:
+            raise DatasetError(
+                f"{whole.name} is {whole.grid.width} x {whole.grid.height} pixels, which is no two images "
+                "side by side; put single images in the folders sar and optical."
+            )
+        self.name, self.bands = f"{whole.name} ({('left', 'right')[half]} half)", whole.bands
+        self.grid = Grid(whole.grid.height, whole.grid.width // 2)
+        self._whole, self._first_col = whole, half * self.grid.width
+
+    def read(self, window: Window, bands: Sequence[int]) -> Floats:
+        return self._whole.read(window._replace(col=window.col + self._first_col), bands)
 
 
-def _as_bytes(path: Path, values: Floats, info: BandInfo, optical: str | None) -> Pixels:
-    if np.isnan(values).all():
-        return np.zeros(values.shape, np.uint8)
-    low, median, high = np.nanpercentile(values, [1, 50, 99])
-    is_float = "float" in info.dtype
-    if optical == "display":
-        black, white = (-1 if low < -0.05 else 0, 1) if high <= 1.5 else (0, 255 if high <= 256 else 65535)
-        return np.asarray(
-            np.rint(np.clip((np.nan_to_num(values) - black) / (white - black), 0, 1) * 255), np.uint8
-        )
-    if optical is None and (
-        median > 12000 or (is_float and (0.6 < high <= 256 or low < -0.05 * max(high, 1)))
-    ):
-        raise DatasetError(
-            f'{path} may hold reflectance or a finished picture; write optical = "reflectance" or '
-            'optical = "display" in its dataset.toml.'
-        )
-    return render_reflectance(values / np.float32(10000 if median > 2 else 1))
+@contextmanager
+def open_image(image: ImageFile) -> Iterator[Source]:
+    with open_files([image.path]) as source:
+        if source.grid.height * source.grid.width > MAX_IMAGE_PX:
+            raise DatasetError(
+                f"{image.path} is larger than 16,384 x 16,384 pixels; cut it into smaller images."
+            )
+        yield source if image.half is None else _Half(source, image.half)
+
+
+@contextmanager
+def open_picture(image: ImageFile, optical: str | None = None) -> Iterator[PictureScene]:
+    with open_image(image) as source:
+        try:
+            scene = PictureScene(source, optical)
+        except AmbiguousInputError as error:
+            raise DatasetError(
+                f'{image.path} may hold reflectance or a finished picture; write optical = "reflectance" or '
+                'optical = "display" in its dataset.toml.'
+            ) from error
+        yield scene
+
+
+def read_whole(scene: Scene, partner: Scene | None = None) -> tuple[Floats, Mask]:
+    """A scene's (bands, H, W) and where it is valid. It must show the ground of its `partner`."""
+    if partner:
+        _check_same_ground(scene.source, partner.source)
+    values = scene.read(Window(0, 0, scene.grid.height, scene.grid.width))
+    return values, np.asarray(~np.isnan(values).any(0))
+
+
+def read_picture(
+    image: ImageFile, optical: str | None = None, partner: Scene | None = None
+) -> tuple[Pixels, Mask]:
+    """An optical image as (H, W, 3), and where it is valid."""
+    with open_picture(image, optical) as scene:
+        levels, valid = read_whole(scene, partner)
+    return input_levels(levels, scene.polarisations[0]), valid
 
 
 def _check_same_ground(picture: Source, sar: Source) -> None:
@@ -91,17 +99,31 @@ class SplitReader:
     """The examples of one split. An image whose units are ambiguous takes those of its fellows."""
 
     def __init__(self, dataset: Dataset, split: str) -> None:
-        self.dataset, self._sar_paths = dataset, list(dataset.sides(split)[0].values())
+        self.dataset, self._sar_images = dataset, list(dataset.sides(split)[0].values())
         self._usual_units: str | None = None
 
+    @cached_property
+    def takes_pictures(self) -> bool:
+        """Whether the first side holds photos or maps. It does if it has colour, and nothing calls it SAR."""
+        if self.dataset.names_sar or self.dataset.settings.polarisation or self.dataset.settings.units:
+            return False
+        images = next(filter(None, (list(self.dataset.sides(split)[0].values()) for split in SPLITS)), [])
+        for image in images[:: max(1, len(images) // 4)]:
+            with suppress(InputError), open_image(image) as source:
+                if PictureScene(source).is_colour:
+                    return True
+        return False
+
     @contextmanager
-    def open_sar(self, path: Path) -> Iterator[Scene]:
+    def open_first(self, image: ImageFile) -> Iterator[Scene]:
+        """An image of the side that models take."""
+        with self.open_optical(image) if self.takes_pictures else self.open_sar(image) as scene:
+            yield scene
+
+    @contextmanager
+    def open_sar(self, image: ImageFile) -> Iterator[Scene]:
         settings = self.dataset.settings
-        with open_files([path]) as source:
-            if source.grid.height * source.grid.width > MAX_IMAGE_PX:
-                raise DatasetError(
-                    f"{path} is larger than 16,384 x 16,384 pixels; cut it into smaller images."
-                )
+        with open_image(image) as source:
             try:
                 scene = Scene(source, settings.polarisation, settings.units)
             except AmbiguousInputError:
@@ -110,18 +132,21 @@ class SplitReader:
                 yield scene
             except AmbiguousInputError as error:
                 raise DatasetError(
-                    f"Nothing tells the polarisation of {path}; write it in dataset.toml, "
+                    f"Nothing tells the polarisation of {image.path}; write it in dataset.toml, "
                     'as in polarisation = "vh".'
                 ) from error
 
-    def read_optical(self, path: Path, partner: Scene | None = None) -> tuple[Pixels, Mask]:
-        return read_picture(path, self.dataset.settings.optical, partner)
+    def open_optical(self, image: ImageFile) -> AbstractContextManager[PictureScene]:
+        return open_picture(image, self.dataset.settings.optical)
+
+    def read_optical(self, image: ImageFile, partner: Scene | None = None) -> tuple[Pixels, Mask]:
+        return read_picture(image, self.dataset.settings.optical, partner)
 
     def _vote_on_units(self) -> str:
         if self._usual_units is None:
             votes: Counter[str] = Counter()
-            for path in self._sar_paths[:: max(1, len(self._sar_paths) // _VOTERS)]:
-                with suppress(AmbiguousInputError), open_files([path]) as source:
+            for image in self._sar_images[:: max(1, len(self._sar_images) // _VOTERS)]:
+                with suppress(AmbiguousInputError), open_image(image) as source:
                     votes[Scene(source, self.dataset.settings.polarisation).bands[0].units] += 1
             if len(votes) != 1:
                 raise DatasetError(
@@ -132,16 +157,25 @@ class SplitReader:
         return self._usual_units
 
     def read(self, pair: Pair) -> Example:
-        with self.open_sar(pair.sar) as scene:
-            db = scene.read(Window(0, 0, scene.grid.height, scene.grid.width))
-            size_m = scene.grid.pixel_size_m()
+        with self.open_first(pair.sar) as scene:
+            example = self._example(pair.sar, scene)
             picture, valid = self.read_optical(pair.optical, scene)
+        return replace(example, picture=picture, valid=valid & example.valid)
+
+    def read_alone(self, image: ImageFile, side: int) -> Example:
+        """An image of the first (0) or second (1) side as a network's input, without a truth."""
+        with self.open_optical(image) if side else self.open_first(image) as scene:
+            return self._example(image, scene)
+
+    def _example(self, image: ImageFile, scene: Scene) -> Example:
+        db, valid = read_whole(scene)
+        size_m, is_grey = scene.grid.pixel_size_m(), isinstance(scene, PictureScene) and not scene.is_colour
         return Example(
-            name=pair.sar.stem,
-            polarisations=scene.polarisations,
+            name=image.path.stem,
+            polarisations=[GREY[0]] * 3 if is_grey else scene.polarisations,
             calibrated=scene.calibrated,
             pixel_size_m=self.dataset.settings.pixel_size_m or (size_m and round(sum(size_m) / 2, 1)),
             db=db,
-            picture=picture,
-            valid=valid & ~np.isnan(db).any(0),
+            picture=np.empty((*valid.shape, 0), np.uint8),
+            valid=valid,
         )

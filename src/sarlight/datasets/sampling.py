@@ -12,15 +12,17 @@ from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import Encoding, Feed
 from sarlight.radiometry.units import Floats
 
+_TRIES = 4
+
 
 @dataclass(frozen=True)
 class Augmentation:
     """See the `fast` recipe for each setting."""
 
-    flips: bool
-    gain_db: float
-    speckle_db: float
-    band_dropout: float
+    flips: bool = False
+    gain_db: float = 0
+    speckle_db: float = 0
+    band_dropout: float = 0
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def _renumbered(feeds: Sequence[Feed | None]) -> list[Feed | None]:
 
 
 class Sampler:
+    """With `share` (i, n), each batch is every n-th crop of the whole batch, from the i-th."""
+
     def __init__(
         self,
         stocks: Sequence[Stock],
@@ -70,9 +74,11 @@ class Sampler:
         crop_px: int,
         halo_px: int,
         seed: int,
+        share: tuple[int, int] = (0, 1),
     ) -> None:
         self._encoding, self._augmentation = encoding, augmentation
         self._batch, self._crop_px, self._halo_px, self._seed = batch, crop_px, halo_px, seed
+        self._places = range(batch)[share[0] :: share[1]]
         self._choices = [(example, stock.colour) for stock in stocks for example in stock.examples]
         areas = [np.array([example.valid.size for example in stock.examples]) for stock in stocks]
         odds = np.concatenate(
@@ -88,20 +94,32 @@ class Sampler:
         # One draw from each equal slice of the odds keeps every batch varied.
         draws = (np.arange(self._batch) + rng.random(self._batch)) / self._batch
         picks = np.searchsorted(self._cumulative[:-1], draws)
-        crops = [(*self._crop(self._choices[pick][0], rng), self._choices[pick][1]) for pick in picks]
+        crops = [
+            (*self._crop(example, np.random.default_rng([self._seed, step, place + 1])), colour)
+            for place in self._places
+            for example, colour in [self._choices[picks[place]]]
+        ]
         return Crops(*(np.stack(part) for part in zip(*crops, strict=True)))
 
     def _crop(self, example: Example, rng: np.random.Generator) -> list[NDArray[Any]]:
-        row, col = (int(rng.integers(max(size - self._crop_px, 0) + 1)) for size in example.valid.shape)
-        window = Window(row, col, self._crop_px, self._crop_px)
+        window = self._window(example, rng)
+        turns, mirror = int(rng.integers(4)), int(rng.choice([1, -1]))
         db = cut(example.db, window.grown(self._halo_px), axis=1).astype(np.float32)
         feeds = self._feeds(example, rng)
         sar = self._encoding.encode(self._varied(db, feeds, rng), _renumbered(feeds)).transpose(1, 2, 0)
         images = [sar, cut(example.picture, window), cut(example.valid, window)]
         if self._augmentation.flips:
-            turns, mirror = int(rng.integers(4)), int(rng.choice([1, -1]))
             images = [np.rot90(image[::mirror], turns) for image in images]
         return [images[0].transpose(2, 0, 1), *images[1:]]
+
+    def _window(self, example: Example, rng: np.random.Generator) -> Window:
+        """A random crop. One that is partly nodata is drawn again, a few times."""
+        for _ in range(_TRIES):
+            row, col = (int(rng.integers(max(size - self._crop_px, 0) + 1)) for size in example.valid.shape)
+            window = Window(row, col, self._crop_px, self._crop_px)
+            if example.valid[window.slices()][::8, ::8].mean() > 0.9:
+                break
+        return window
 
     def _varied(self, db: Floats, feeds: Sequence[Feed | None], rng: np.random.Generator) -> Floats:
         """Each input's band with a common gain, and half the time with a gain and speckle of its own."""
@@ -116,10 +134,20 @@ class Sampler:
 
     def _feeds(self, example: Example, rng: np.random.Generator) -> list[Feed | None]:
         """Sometimes keep one band alone: in its own input, or in all, as an unnamed picture arrives."""
-        feeds = self._encoding.feeds(example.polarisations, calibrated=example.calibrated)
+        feeds = example.feeds(self._encoding)
         if not self._encoding.is_named or rng.random() >= self._augmentation.band_dropout:
             return feeds
         present = [feed for feed in feeds if feed]
         kept = present[rng.integers(len(present))]
         everywhere = len(present) == 1 or rng.random() < 1 / 3
         return [kept if everywhere or feed == kept else None for feed in feeds]
+
+
+class UnpairedSampler:
+    """A batch is the encoded crops of each of some samplers, which know nothing of each other."""
+
+    def __init__(self, samplers: Sequence[Sampler]) -> None:
+        self._samplers = samplers
+
+    def __getitem__(self, step: int) -> list[Floats]:
+        return [sampler[step].sar for sampler in self._samplers]

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 
-from sarlight.datasets.reading import SplitReader
+from sarlight.datasets.layout import ImageFile
 from sarlight.datasets.sampling import cut
 from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.sources import Source
@@ -24,23 +23,26 @@ class FlatColour(Source):
     name, kind = "One flat colour", "baseline"
 
     def __init__(self, split: Split) -> None:
-        self._paths, self._reader = list(split.optical.values()), split.reader
+        self._truths, self._split = list(split.truths.values()), split
 
     @cached_property
     def _colour(self) -> Pixels:
-        images = (self._reader.read_optical(self._paths[i]) for i in spread(_COLOUR_IMAGES, len(self._paths)))
+        images = (self._split.read_truth(self._truths[i]) for i in spread(_COLOUR_IMAGES, len(self._truths)))
         means = [picture[valid].mean(0) for picture, valid in images if valid.any()]
         return np.asarray(np.rint(np.mean(means or [[0, 0, 0]], axis=0)), np.uint8)
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
-        return None if view.sar is None else (np.broadcast_to(self._colour, view.sar.shape), view.valid)
+        return None if view.given is None else (np.broadcast_to(self._colour, view.given.shape), view.valid)
 
 
-class SarItself(Source):
-    name, kind = "The SAR image", "baseline"
+class InputItself(Source):
+    kind = "baseline"
+
+    def __init__(self, split: Split) -> None:
+        self.name = "The input picture" if split.gives_pictures else "The SAR image"
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
-        return None if view.sar is None else (view.sar, view.valid)
+        return None if view.given is None else (view.given, view.valid)
 
 
 class OtherPlaces(Source):
@@ -52,13 +54,13 @@ class OtherPlaces(Source):
     name, kind = "Real pictures of other places", "baseline"
 
     def __init__(self, split: Split) -> None:
-        own, others = list(split.optical.values()), split.other_pictures()
+        own, others = list(split.truths.values()), split.other_pictures()
         self._truths = set(own if others else own[: len(own) // 2 * 2 : 2])
         others = others or own[1::2]
-        self._chips = _chips_of(split.reader, [others[i] for i in spread(len(self._truths), len(others))])
+        self._chips = _chips_of(split, [others[i] for i in spread(len(self._truths), len(others))])
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
-        if view.item.optical not in self._truths:
+        if view.item.truth not in self._truths:
             return None
         picture, valid = np.zeros((*view.valid.shape, 3), np.uint8), np.zeros_like(view.valid)
         for window, (chip, chip_valid) in zip(chip_windows(view.valid), self._chips, strict=False):
@@ -67,17 +69,17 @@ class OtherPlaces(Source):
         return picture, valid
 
 
-def _chips_of(reader: SplitReader, paths: list[Path]) -> Iterator[tuple[Pixels, Mask]]:
+def _chips_of(split: Split, images: list[ImageFile]) -> Iterator[tuple[Pixels, Mask]]:
     """The pictures' chips, over again for as long as they are asked for, if they have any."""
     found = False
-    for number, path in enumerate(cycle(paths)):
-        if number == len(paths) and not found:
+    for number, image in enumerate(cycle(images)):
+        if number == len(images) and not found:
             return
-        picture, valid = reader.read_optical(path)
+        picture, valid = split.read_truth(image)
         for window in chip_windows(valid):
             found = True
             yield picture[window.slices()], valid[window.slices()]
 
 
 def baselines_for(split: Split) -> list[Source]:
-    return [FlatColour(split), SarItself(), OtherPlaces(split)]
+    return [FlatColour(split), InputItself(split), OtherPlaces(split)]

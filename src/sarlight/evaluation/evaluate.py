@@ -1,7 +1,6 @@
 """`evaluate`: scores with their context, for models and for other tools' pictures."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from sarlight import __version__
 from sarlight.datasets.layout import Dataset
-from sarlight.errors import DatasetError, InputError, OutputError
+from sarlight.errors import DatasetError, OutputError
 from sarlight.evaluation.baselines import baselines_for
 from sarlight.evaluation.chips import MIN_CHIP_PX
 from sarlight.evaluation.distances import MIN_FID_CHIPS
@@ -20,11 +19,10 @@ from sarlight.evaluation.measurements import MIN_SCENES, Measurements
 from sarlight.evaluation.report import write_report
 from sarlight.evaluation.results import Evaluation
 from sarlight.evaluation.scoring import score_split
-from sarlight.evaluation.sources import Source, open_source
-from sarlight.evaluation.split import Split
+from sarlight.evaluation.sources import Source, open_sources
 from sarlight.model.engine import devices
 from sarlight.networks.devices import choose_device
-from sarlight.outputs import StrPath, check_free
+from sarlight.outputs import StrPath, as_paths, check_free
 from sarlight.progress import Progress, silent
 
 
@@ -48,12 +46,10 @@ def evaluate(
         if Path(report).suffix.lower() not in (".html", ".htm"):
             raise OutputError(f"{report} is no name for a report; end it in .html.")
         check_free(Path(report), overwrite=overwrite)
-    images, chosen = Split(Dataset(Path(data)), split), choose_device(device)
+    chosen = choose_device(device)
     # Only a GPU that was asked for by name must serve ONNX Runtime too.
     model_device = chosen.type if device == "cuda" or chosen.type in devices() else "cpu"
-    given = [models] if isinstance(models, str | os.PathLike) else models
-    if not (sources := [open_source(model, images, model_device, any_resolution) for model in given]):
-        raise InputError("No model is given; give at least one.")
+    images, sources = open_sources(as_paths(models), Dataset(Path(data)), split, model_device, any_resolution)
     judges = Judges(chosen, inception)
 
     key = __version__.encode() + judges.identity + images.digest()

@@ -59,7 +59,7 @@ def write_report(
             for name, source in zip(names, sources, strict=True)
             if source.run
         ],
-        layers=["SAR", *names, *(["Truth"] if split.is_paired else [])],
+        layers=["Input" if split.gives_pictures else "SAR", *names, *(["Truth"] if split.is_paired else [])],
         gallery={
             title: [_figure(case, split, sources) for case in group]
             for title, group in _groups(cases).items()
@@ -128,7 +128,7 @@ def _figure(case: Case, split: Split, sources: Sequence[Source]) -> Figure:
         Image.fromarray(rgba).save(png := io.BytesIO(), "PNG")
         return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
-    own = [None if picture is None else (picture, view.valid) for picture in (view.sar, view.truth)]
+    own = [None if picture is None else (picture, view.valid) for picture in (view.given, view.truth)]
     layers = [own[0], *(source.paint(view) for source in sources), own[1]]
     score = "" if case.lpips is None else f", LPIPS {case.lpips:.3f}"
     caption = f"{view.name}, row {case.window.row}, column {case.window.col}{score}"

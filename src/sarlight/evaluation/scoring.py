@@ -48,7 +48,7 @@ def score_split(
         for chip, collected in zip(chips, measurements, strict=True):
             if chip:
                 collected.add(chip, item.number)
-        if chips[0] and item.sar:
+        if chips[0] and item.given:
             cases.append(Case(item, window, chips[0].paired.get("lpips")))
     return measurements, cases
 
@@ -71,11 +71,11 @@ def _measure_chip(task: _Task, judges: Judges) -> list[ChipMeasurement | None]:
         )
         return (
             chip
-            if view.sar is not None
+            if view.given is not None
             else ChipMeasurement({}, chip.features, chip.real_features, chip.power)
         )
 
     def truth_alone() -> ChipMeasurement | None:
-        return ChipMeasurement(real_features=shared_truth().features) if view.sar is None else None
+        return ChipMeasurement(real_features=shared_truth().features) if view.given is None else None
 
     return [measure(*made) if made else truth_alone() for made in painted]

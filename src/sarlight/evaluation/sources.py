@@ -1,12 +1,13 @@
 """Whatever gives pictures to score: a model, or a folder that another tool filled."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from sarlight.datasets.layout import images_in
+from sarlight.datasets.layout import Dataset, images_in
 from sarlight.datasets.reading import read_picture
 from sarlight.errors import InputError
 from sarlight.evaluation.cost import measure_cost
@@ -15,7 +16,7 @@ from sarlight.evaluation.split import Split, View
 from sarlight.model.engine import Model
 from sarlight.model.painting import Mask, Pixels
 from sarlight.model.run import RunFolder
-from sarlight.outputs import StrPath
+from sarlight.outputs import StrPath, as_paths
 from sarlight.translation.translate import paint_scene
 
 
@@ -37,13 +38,18 @@ class ModelSource(Source):
 
     def __init__(self, name: str, model: Model, split: Split, any_resolution: bool) -> None:
         self.name, self._model, self._split, self._any_resolution = name, model, split, any_resolution
+        if (takes_pictures := model.card.encoding.takes_pictures) != split.gives_pictures:
+            takes, given = ("pictures", "SAR") if takes_pictures else ("SAR", "pictures")
+            raise InputError(
+                f"{name} takes {takes}, and {split.dataset.path} gives {given}; give other --data."
+            )
         run = RunFolder(model.path.parent)
-        self.run = run if run.is_run() and run.model == model.path else None
+        self.run = run if run.is_run() and model.path in (run.model, run.reverse) else None
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
-        if view.item.sar is None:
+        if view.item.given is None:
             return None
-        with self._split.reader.open_sar(view.item.sar) as scene:
+        with self._split.open_given(view.item.given) as scene:
             if not self._any_resolution:
                 scene.fit_pixel_size(self._model.card.pixel_size_m)
             picture, valid = paint_scene(scene, self._model)
@@ -69,21 +75,33 @@ class FolderSource(Source):
 
     def __init__(self, folder: Path, split: Split) -> None:
         self.name, self._pictures, self._split = str(folder), images_in(folder), split
-        if missing := sorted(split.sar.keys() - self._pictures.keys()):
+        if missing := sorted(split.givens.keys() - self._pictures.keys()):
             raise InputError(
                 f"{folder} is no run, and has no picture named {missing[0]} ({len(missing)} of "
-                f"{len(split.sar)} are missing); name each picture as its SAR image."
+                f"{len(split.givens)} are missing); name each picture as its SAR image."
             )
 
     def paint(self, view: View) -> tuple[Pixels, Mask] | None:
-        if view.item.sar is None:
+        if view.item.given is None:
             return None
-        with self._split.reader.open_sar(view.item.sar) as scene:
+        with self._split.open_given(view.item.given) as scene:
             return read_picture(self._pictures[view.name], "display", scene)
 
 
-def open_source(given: StrPath, split: Split, device: str, any_resolution: bool) -> Source:
-    path = Path(given)
-    if path.is_dir() and not RunFolder(path).model.exists():
-        return FolderSource(path, split)
-    return ModelSource(str(path), Model(path, device), split, any_resolution)
+def open_sources(
+    given: Sequence[StrPath], dataset: Dataset, split_name: str, device: str, any_resolution: bool
+) -> tuple[Split, list[Source]]:
+    """The sources, and the split as seen in the direction that their models translate."""
+    paths = as_paths(given)
+    models = {
+        path: Model(path, device) for path in paths if not path.is_dir() or RunFolder(path).model.exists()
+    }
+    if len(directions := {model.card.paints for model in models.values()}) > 1:
+        raise InputError("The models do not paint the same side of the data; evaluate each direction alone.")
+    split = Split(dataset, split_name, next(iter(directions), None))
+    return split, [
+        ModelSource(str(path), models[path], split, any_resolution)
+        if path in models
+        else FolderSource(path, split)
+        for path in paths
+    ]

@@ -1,18 +1,20 @@
 """The images that an evaluation runs over, paired or not."""
 
 import hashlib
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from sarlight.datasets.layout import SPLITS, Dataset
-from sarlight.datasets.reading import SplitReader
+from sarlight.datasets.layout import SPLITS, Dataset, ImageFile
+from sarlight.datasets.reading import SplitReader, read_whole
 from sarlight.errors import DatasetError
 from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
+from sarlight.radiometry.encoding import Encoding
+from sarlight.rasters.scene import Scene
 from sarlight.settings import nearest
-from sarlight.translation.preview import sar_levels
+from sarlight.translation.preview import input_levels
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Item:
     """A pair, or a lone image of an unpaired split. Each counts as one scene."""
 
     number: int
-    sar: Path | None
-    optical: Path | None
+    given: ImageFile | None
+    truth: ImageFile | None
 
 
 @dataclass(frozen=True)
@@ -30,60 +32,77 @@ class View:
 
     item: Item
     name: str
-    sar: Pixels | None
+    given: Pixels | None
     truth: Pixels | None
     valid: Mask
 
 
 class Split:
-    def __init__(self, dataset: Dataset, name: str) -> None:
+    """Models are given the dataset's first side. With `paints`, they paint that side, shown in this way."""
+
+    def __init__(self, dataset: Dataset, name: str, paints: Encoding | None = None) -> None:
         if name not in SPLITS:
             raise DatasetError(f"There is no split {name!r}; {nearest(name, SPLITS)}")
-        self.dataset, self.name, self.reader = dataset, name, SplitReader(dataset, name)
-        self.sar, self.optical = dataset.sides(name)
-        if not (self.sar and self.optical):
+        self.dataset, self.name, self.reader, self._paints = dataset, name, SplitReader(dataset, name), paints
+        self.givens, self.truths = self._sides(name)
+        if not (self.givens and self.truths):
             raise DatasetError(
-                f"{dataset.path / name} needs images in sar and optical; add them, or give another --split."
+                f"{dataset.path} needs images of both sides in {name}; add them, or give another --split."
             )
-        self.is_paired = dataset.is_paired(name)
-        sides: list[tuple[Path | None, Path | None]] = (
-            [(pair.sar, pair.optical) for pair in dataset.pairs(name)]
+        self.is_paired = dataset.is_paired(name) and bool(dataset.pairs(name))
+        sides: list[tuple[ImageFile | None, ImageFile | None]] = (
+            [(image, self.truths[stem]) for stem, image in self.givens.items()]
             if self.is_paired
             else [
-                *((path, None) for path in self.sar.values()),
-                *((None, path) for path in self.optical.values()),
+                *((image, None) for image in self.givens.values()),
+                *((None, image) for image in self.truths.values()),
             ]
         )
-        self.items = [Item(number, *paths) for number, paths in enumerate(sides)]
+        self.items = [Item(number, *images) for number, images in enumerate(sides)]
 
-    def other_pictures(self) -> list[Path]:
-        """The real pictures of the fullest other split."""
-        return max(
-            (list(self.dataset.sides(name)[1].values()) for name in SPLITS if name != self.name), key=len
-        )
+    @property
+    def gives_pictures(self) -> bool:
+        return self._paints is not None or self.reader.takes_pictures
+
+    def _sides(self, name: str) -> tuple[dict[str, ImageFile], dict[str, ImageFile]]:
+        first, second = self.dataset.sides(name)
+        return (second, first) if self._paints else (first, second)
+
+    def open_given(self, image: ImageFile) -> AbstractContextManager[Scene]:
+        return self.reader.open_optical(image) if self._paints else self.reader.open_first(image)
+
+    def read_truth(self, image: ImageFile, partner: Scene | None = None) -> tuple[Pixels, Mask]:
+        if self._paints is None:
+            return self.reader.read_optical(image, partner)
+        with self.reader.open_first(image) as scene:
+            values, valid = read_whole(scene, partner)
+            return self._paints.shown(values, scene.feeds(self._paints)), valid
+
+    def other_pictures(self) -> list[ImageFile]:
+        """The truths of the fullest other split."""
+        return max((list(self._sides(name)[1].values()) for name in SPLITS if name != self.name), key=len)
 
     def digest(self) -> bytes:
         """Changes with anything that the baselines depend on."""
-        others = [(path.name, path.stat().st_size) for path in self.other_pictures()]
-        digest = hashlib.sha256(repr((self.dataset.settings, self.is_paired, others)).encode())
-        for path in (*self.sar.values(), *self.optical.values()):
-            with path.open("rb") as file:
+        others = [(image.path.name, image.path.stat().st_size) for image in self.other_pictures()]
+        digest = hashlib.sha256(repr((self.dataset.settings, self._paints, self.is_paired, others)).encode())
+        for image in (*self.givens.values(), *self.truths.values()):
+            with image.path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.digest()
 
     def view(self, item: Item) -> View:
-        if item.sar is None:
-            assert item.optical
-            return View(item, item.optical.stem, None, *self.reader.read_optical(item.optical))
-        with self.reader.open_sar(item.sar) as scene:
-            whole = Window(0, 0, scene.grid.height, scene.grid.width)
-            db, first = scene.read(whole), scene.bands[0]
-            if scene.source.bands[first.index].dtype == "uint8":
-                grey = np.nan_to_num(scene.source.read(whole, [first.index])[0]).astype(np.uint8)
-            else:
-                grey = sar_levels(db[0], first.polarisation)
-            sar, valid = np.dstack([grey] * 3), np.asarray(~np.isnan(db).any(0))
-            if item.optical is None:
-                return View(item, item.sar.stem, sar, None, valid)
-            truth, truth_valid = self.reader.read_optical(item.optical, scene)
-        return View(item, item.sar.stem, sar, truth, valid & truth_valid)
+        if item.given is None:
+            assert item.truth
+            return View(item, item.truth.path.stem, None, *self.read_truth(item.truth))
+        with self.open_given(item.given) as scene:
+            values, valid = read_whole(scene)
+            given = input_levels(values, scene.polarisations[0])
+            if scene.bands and scene.source.bands[first := scene.bands[0].index].dtype == "uint8":
+                stored = scene.source.read(Window(0, 0, *valid.shape), [first])[0]
+                given = np.nan_to_num(stored).astype(np.uint8)
+            given = given if given.ndim == 3 else np.dstack([given] * 3)
+            if item.truth is None:
+                return View(item, item.given.path.stem, given, None, valid)
+            truth, truth_valid = self.read_truth(item.truth, scene)
+        return View(item, item.given.path.stem, given, truth, valid & truth_valid)

@@ -52,6 +52,10 @@ class RunFolder:
     def model(self) -> Path:
         return self.path / "model.onnx"
 
+    @property
+    def reverse(self) -> Path:
+        return self.path / "reverse.onnx"
+
     def is_run(self) -> bool:
         """Other tools write a run.json too."""
         return self.manifest.is_file() and b'"recipe_name"' in self.manifest.read_bytes()
