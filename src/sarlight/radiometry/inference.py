@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sarlight.radiometry.polarisation import is_cross, typical_db
-from sarlight.radiometry.units import Curve, Floats, Scaling
+from sarlight.radiometry.units import Curve, Floats, Scaling, cell_means
 
 CELL_PX = 8
 BRIGHT_ABOVE_TYPICAL_DB = 2.2
@@ -115,6 +115,12 @@ def uncalibrated_curve(cells: Floats, *, eight_bit: bool) -> Curve | None:
     if 3.4 < speckle_db < 4.9:
         return None
     return "power" if speckle_db > 8 else "amplitude"
+
+
+def multilooked(amplitude: Floats) -> Floats:
+    """Cells of one look, as cells of four. The mean in dB of one look lies 2 dB below that of four."""
+    power = cell_means(np.square(amplitude).reshape(-1, CELL_PX, CELL_PX), 2, 2)
+    return np.sqrt(power.reshape(len(amplitude), -1))
 
 
 def levelled(scaling: Scaling, cells: Floats, polarisation: str | None, *, eight_bit: bool) -> Scaling:

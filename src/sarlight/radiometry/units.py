@@ -77,6 +77,10 @@ def cell_means(values: Floats, rows: int, cols: int) -> Floats:
         return total(cells if valid.all() else np.where(valid, cells, np.float32(0))) / total(valid)
 
 
+def power_of(db: Floats) -> Floats:
+    return cast(Floats, np.exp(db * np.float32(math.log(10) / 10)))
+
+
 def multilook(db: Floats, rows: int, cols: int) -> Floats:
     """`cell_means` of dB, taken in power."""
-    return Scaling("power").to_db(cell_means(np.exp(db * np.float32(math.log(10) / 10)), rows, cols))
+    return Scaling("power").to_db(cell_means(power_of(db), rows, cols))

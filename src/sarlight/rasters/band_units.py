@@ -9,7 +9,7 @@ import numpy as np
 from sarlight.errors import AmbiguousInputError, InputError
 from sarlight.radiometry import inference
 from sarlight.radiometry.units import Curve, Floats, Units, units_named_in
-from sarlight.rasters.source import BandInfo
+from sarlight.rasters.bands import BandInfo
 
 _UNIT_TAGS = ("UNITS", "UNIT", "SCALE", "PROCESSING_INFORMATION_OUTPUT_BACKSCATTER_EXPRESSION_CONVENTION")
 _PRODUCT_NAMES: dict[str, Curve] = {
@@ -17,7 +17,7 @@ _PRODUCT_NAMES: dict[str, Curve] = {
     r"_RT[CP]\d\d_._[gs]p[a-z]{4}_": "power",  # ASF HyP3
     r"_RT[CP]\d\d_._[gs]a[a-z]{4}_": "amplitude",
 }
-_CALIBRATED_BELOW = 3
+CALIBRATED_BELOW = 3
 """No scene's median calibrated power or amplitude is this high."""
 
 
@@ -49,6 +49,8 @@ def _labels(info: BandInfo) -> list[tuple[Curve, str]]:
 
 def _evident(info: BandInfo, values: Floats, given: Units | None) -> Measure | None:
     """A band's measure, or None if it is calibrated and only its values can tell power from amplitude."""
+    if info.calibrated_as:
+        return Measure(info.calibrated_as, given != "dn", "product")
     median, negative = float(np.median(values)), inference.is_decibels(values)
     if negative and median < -60:
         raise InputError(
@@ -56,7 +58,7 @@ def _evident(info: BandInfo, values: Floats, given: Units | None) -> Measure | N
             "as with gdal_edit -scale or -a_nodata."
         )
     integers = "int" in info.dtype and (info.scale, info.offset) == (1, 0)
-    calibrated = negative or not (integers or median > _CALIBRATED_BELOW)
+    calibrated = negative or not (integers or median > CALIBRATED_BELOW)
 
     def is_possible(curve: Curve) -> bool:
         """Files get converted and keep their names and tags, so a label must fit the values."""

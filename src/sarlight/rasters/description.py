@@ -30,7 +30,9 @@ def describe_raster(path: Path, pol: str | Sequence[str] | None, units: str | No
             scene = Scene(source, pol, units)
             if scene.is_colour and not any(scene.polarisations):
                 return {"kind": "colour picture"} | facts
-            facts["bands"] = [asdict(band) for band in scene.bands]
+            facts["bands"] = [
+                {key: value for key, value in asdict(band).items() if key != "info"} for band in scene.bands
+            ]
         except AmbiguousInputError as error:
             facts["ambiguous"] = str(error)
         return {"kind": "scene"} | facts | acquisition(first)

@@ -2,22 +2,36 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rasterio import warp
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 from rasterio.io import DatasetReader
 from rasterio.rpc import RPC
-from rasterio.transform import Affine, from_gcps
+from rasterio.transform import Affine, RPCTransformer, from_gcps
+
+from sarlight.model.tiling import Window
+from sarlight.rasters import plausibility
 
 EARTH_RADIUS_M = 6_371_000
+WGS84 = CRS.from_epsg(4326)
+MAX_PIXELS, MAX_SIDE_PX = 10**11, 2_000_000
+"""Over 200 Sentinel-1 scenes, and half an orbit at 10 m. More is likely a damaged header."""
+_FINEST_M = 0.001
+
+
+def near_longitude(longitudes: NDArray[np.float64], reference: float) -> NDArray[np.float64]:
+    """The same meridians, within half a turn of `reference`."""
+    return np.asarray(longitudes - 360 * np.rint((longitudes - reference) / 360))
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`crs` belongs to `transform`, or else to `gcps`."""
+    """`crs` belongs to `transform`, or else to `gcps`. `doubt` says why a file's own were left out."""
 
     height: int
     width: int
@@ -25,6 +39,7 @@ class Grid:
     transform: Affine | None = None
     gcps: tuple[GroundControlPoint, ...] = ()
     rpcs: RPC | None = None
+    doubt: str | None = None
 
     @classmethod
     def of(cls, dataset: DatasetReader) -> "Grid":
@@ -33,9 +48,40 @@ class Grid:
             rpcs = dataset.rpcs
         except (ValueError, KeyError, IndexError):  # incomplete coefficients place nothing
             rpcs = None
+        rpcs = rpcs if rpcs and plausibility.are_usable(rpcs) else None
         if not dataset.transform.is_identity:
-            return cls(*size, dataset.crs, dataset.transform, rpcs=rpcs)
-        return cls(*size, gcp_crs, gcps=tuple(gcps), rpcs=rpcs)
+            return cls(*size, dataset.crs, dataset.transform, rpcs=rpcs).checked()
+        return cls(*size, gcp_crs, gcps=tuple(gcps), rpcs=rpcs).checked()
+
+    def checked(self) -> "Grid":
+        """This grid, without a transform or control points that are plainly bogus."""
+        if self.transform:
+            doubt = plausibility.transform_fault(self.transform, self.crs, self.height, self.width)
+        else:
+            doubt = plausibility.gcps_fault(self.gcps, self.crs) if self.gcps else None
+        if not doubt and self._is_on_earth:
+            if (size_m := self.pixel_size_m()) is None:
+                doubt = "its coordinates lie outside its CRS"
+            elif max(size_m) < _FINEST_M:
+                doubt = "its pixels are under a millimetre, as if degrees were labelled as metres"
+        return replace(self.unplaced(doubt), rpcs=self.rpcs) if doubt else self
+
+    def unplaced(self, doubt: str) -> "Grid":
+        return Grid(self.height, self.width, doubt=doubt)
+
+    @property
+    def _is_on_earth(self) -> bool:
+        return bool(
+            (self.transform or self.gcps) and self.crs and (self.crs.is_projected or self.crs.is_geographic)
+        )
+
+    @property
+    def is_placed(self) -> bool:
+        return self._is_on_earth or self.rpcs is not None
+
+    @property
+    def is_too_large(self) -> bool:
+        return self.height * self.width > MAX_PIXELS or max(self.height, self.width) > MAX_SIDE_PX
 
     @property
     def georeferencing(self) -> dict[str, Any]:
@@ -44,7 +90,13 @@ class Grid:
         return {key: value for key, value in given.items() if value}
 
     def _affine(self) -> Affine | None:
-        return self.transform or (from_gcps(self.gcps) if len(self.gcps) >= 3 else None)
+        if self.transform or len(self.gcps) < 3:
+            return self.transform
+        xs = np.array([p.x for p in self.gcps])
+        xs = near_longitude(xs, xs[0]) if self.crs and self.crs.is_geographic else xs
+        return from_gcps(
+            [GroundControlPoint(p.row, p.col, x, p.y) for p, x in zip(self.gcps, xs, strict=True)]
+        )
 
     def matches(self, other: "Grid") -> bool:
         """Whether the two cover the same ground with the same pixels, to a tenth of a pixel."""
@@ -68,18 +120,44 @@ class Grid:
 
     def pixel_size_m(self) -> tuple[float, float] | None:
         """The height and width on the ground of the central pixel, whatever the CRS's own units."""
-        affine = self._affine()
-        if affine is None or not self.crs or not (self.crs.is_projected or self.crs.is_geographic):
-            return None
-        col, row = self.width / 2, self.height / 2
-        xs, ys = zip(affine @ (col, row), affine @ (col, row + 1), affine @ (col + 1, row), strict=True)
+        return self._pixel_size_m
+
+    @cached_property
+    def _pixel_size_m(self) -> tuple[float, float] | None:
+        rows, cols = np.array([[0, 1, 0], [0, 0, 1]]) + np.array([[self.height], [self.width]]) / 2
         try:
-            lon, lat = np.radians(warp.transform(self.crs, "EPSG:4326", xs, ys))
+            if self._is_on_earth and (affine := self._affine()):
+                degrees = warp.transform(self.crs, WGS84, *(affine @ (cols, rows)))
+            elif self.rpcs:
+                with RPCTransformer(self.rpcs, RPC_PIXEL_ERROR_THRESHOLD=1e-3) as rpcs:
+                    degrees = rpcs.xy(rows, cols, self.rpcs.height_off)
+            else:
+                return None
         except Exception:  # rasterio has no public class for PROJ's errors
             return None
+        if not np.isfinite(degrees).all():
+            return None
+        lon, lat = np.radians(degrees)
         east = np.angle(np.exp(1j * (lon[1:] - lon[0]))) * np.cos(lat[0])
         height_m, width_m = (EARTH_RADIUS_M * np.hypot(east, lat[1:] - lat[0])).tolist()
         return (height_m, width_m) if height_m > 0 and width_m > 0 else None
+
+    def shifted(self, window: Window) -> "Grid":
+        """The grid of a window of these pixels."""
+        rpcs = self.rpcs and self.rpcs.to_dict()
+        if rpcs:
+            rpcs |= {"line_off": rpcs["line_off"] - window.row, "samp_off": rpcs["samp_off"] - window.col}
+        return replace(
+            self,
+            height=window.height,
+            width=window.width,
+            transform=self.transform and self.transform @ Affine.translation(window.col, window.row),
+            gcps=tuple(
+                GroundControlPoint(p.row - window.row, p.col - window.col, p.x, p.y, p.z, p.id)
+                for p in self.gcps
+            ),
+            rpcs=rpcs and RPC(**rpcs),
+        )
 
     def multilooked(self, rows: int, cols: int) -> "Grid":
         """The grid whose pixels each cover `rows` x `cols` of these."""

@@ -1,7 +1,7 @@
 """Deciding what a scene's bands are: from options, then metadata, then file names, then values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from sarlight.errors import InputError
 from sarlight.radiometry import inference
 from sarlight.radiometry.polarisation import is_cross, named_in
 from sarlight.radiometry.units import Floats, Scaling, Units
-from sarlight.rasters.band_units import Measure, decide_measures
-from sarlight.rasters.source import BandInfo
+from sarlight.rasters.band_units import CALIBRATED_BELOW, Measure, decide_measures
+from sarlight.rasters.bands import BandInfo, described_rgb
+from sarlight.rasters.products.vendors import with_vendor_calibration
 
 _POLARISATION_TAGS = ("POLARIZATION", "POLARISATION", "POLARIMETRIC_INTERP")
 
@@ -25,11 +26,20 @@ class Band:
     units: Units
     units_from: str
     scaling: Scaling
+    info: BandInfo = field(repr=False, compare=False)
+
+    @property
+    def rests_on_level(self) -> bool:
+        """Whether another part of the scene, being darker or brighter, might be read otherwise."""
+        guessed = self.units != "db" and self.units_from in ("values", "file name")
+        return guessed or self.units == "dn" or self.polarisation_from in ("values", None)
 
 
 def is_colour(infos: Sequence[BandInfo], cells: Sequence[Floats]) -> bool | None:
-    """For an 8-bit picture of three bands, whether it has colour or is grey saved as RGB."""
-    if len(infos) != 3 or any(info.dtype != "uint8" for info in infos):
+    """For what is saved as a colour picture, whether it has colour or is grey saved as RGB."""
+    if len(infos) != 3 or {info.dtype for info in infos} not in ({"uint8"}, {"uint16"}):
+        return True if described_rgb(infos) else None
+    if infos[0].dtype == "uint16" and any(_declared_names(infos)[0]):
         return None
     if len({band.shape for band in cells}) > 1:
         return True
@@ -81,6 +91,34 @@ def _names_by_level(
     return names and [mentioned.get(is_cross(name), name) for name in names]
 
 
+def _names(
+    infos: Sequence[BandInfo], option: Sequence[str | None] | None
+) -> tuple[list[str | None], str | None]:
+    names, origin = _declared_names(infos)
+    if option is None:
+        return names, origin
+    _check_option(option, names)
+    return list(option), "option"
+
+
+def as_calibrated(infos: Sequence[BandInfo], polarisations: Sequence[str | None] | None) -> list[Band]:
+    """The bands of a product, which says all that there is to know of them."""
+    names, names_from = _names(infos, polarisations)
+    return [
+        Band(index, name, names_from, info.calibrated_as, "product", Scaling(info.calibrated_as), info)
+        for index, (name, info) in enumerate(zip(names, infos, strict=True))
+        if info.calibrated_as and (name or not names_from)
+    ]
+
+
+def _with_vendor_tags(info: BandInfo, cells: Floats) -> BandInfo:
+    """A file that has been calibrated since may have kept its vendor's tags."""
+    calibrated = with_vendor_calibration(info)
+    return (
+        calibrated if calibrated is not info and cells.size and np.median(cells) > CALIBRATED_BELOW else info
+    )
+
+
 def interpret(
     infos: Sequence[BandInfo],
     cells: Sequence[Floats],
@@ -93,10 +131,8 @@ def interpret(
     """
     if is_colour(infos, cells) is False and len(polarisations or [None]) == 1:
         infos = infos[:1]
-    names, names_from = _declared_names(infos)
-    if polarisations is not None:
-        _check_option(polarisations, names)
-        names, names_from = list(polarisations), "option"
+    infos = [_with_vendor_tags(info, band) for info, band in zip(infos, cells, strict=False)]
+    names, names_from = _names(infos, polarisations)
     kept = [i for i, name in enumerate(names) if (name or not names_from) and cells[i].size]
     if not kept:
         raise InputError("every pixel is nodata; check the file, and the area that it was cut to.")
@@ -110,6 +146,7 @@ def interpret(
     for index, name, measure, info in zip(kept, names, measures, infos, strict=True):
         scaling = Scaling(measure.curve, info.scale, info.offset)
         if not measure.calibrated:
-            scaling = inference.levelled(scaling, cells[index], name, eight_bit=info.dtype == "uint8")
-        bands.append(Band(index, name, names_from, measure.units, measure.origin, scaling))
+            sample = inference.multilooked(cells[index]) if "complex" in info.dtype else cells[index]
+            scaling = inference.levelled(scaling, sample, name, eight_bit=info.dtype == "uint8")
+        bands.append(Band(index, name, names_from, measure.units, measure.origin, scaling, info))
     return bands

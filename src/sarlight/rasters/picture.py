@@ -8,12 +8,11 @@ from sarlight.errors import AmbiguousInputError, InputError
 from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import COLOURS, Encoding, Feed
 from sarlight.radiometry.optical import render_reflectance
-from sarlight.radiometry.units import Floats, cell_means
+from sarlight.radiometry.units import Floats
+from sarlight.rasters.bands import described_rgb
 from sarlight.rasters.interpretation import is_colour
 from sarlight.rasters.scene import Scene
 from sarlight.rasters.source import Source
-
-_RGB_NAMES = (("red", "b4", "b04"), ("green", "b3", "b03"), ("blue", "b2", "b02"))
 
 
 class PictureScene(Scene):
@@ -24,15 +23,13 @@ class PictureScene(Scene):
 
     def __init__(self, source: Source, optical: str | None = None) -> None:
         self.source, self.grid, self.looks, self.bands = source, source.grid, (1, 1), []
-        names = [band.description.lower() for band in source.bands]
-        self._rgb = [next((i for i, name in enumerate(names) if name in known), -1) for known in _RGB_NAMES]
-        if not (named := -1 not in self._rgb):
-            if len(names) not in (1, 3):
-                raise InputError(
-                    f"{source.name} has {len(names)} bands and is no picture; give red, green and blue "
-                    "alone, or describe them as B4, B3 and B2."
-                )
-            self._rgb = list(range(len(names)))
+        named, count = described_rgb(source.bands), len(source.bands)
+        if not named and count not in (1, 3):
+            raise InputError(
+                f"{source.name} has {count} bands and is no picture; give red, green and blue "
+                "alone, or describe them as B4, B3 and B2."
+            )
+        self._rgb = named or list(range(count))
         self._info = source.bands[self._rgb[0]]
         self._zero_borders = self._info.dtype != "uint8"
         cells = self._sample()
@@ -82,16 +79,23 @@ class PictureScene(Scene):
         levels = np.where(np.isnan(stored).all(0), np.float32("nan"), self._to_levels(np.nan_to_num(stored)))
         return levels if len(levels) == 3 else levels.repeat(3, 0)
 
-    def _multilook(self, values: Floats) -> Floats:
-        return cell_means(values, *self.looks)
+    def to_linear(self, values: Floats) -> Floats:
+        return values
+
+    def from_linear(self, values: Floats) -> Floats:
+        return values
 
 
 def scene_for(
-    source: Source, encoding: Encoding, pol: str | Sequence[str] | None = None, units: str | None = None
+    source: Source,
+    encoding: Encoding,
+    pol: str | Sequence[str] | None = None,
+    units: str | None = None,
+    area: Window | None = None,
 ) -> Scene:
     """The source, read as a model with this encoding takes it."""
     if not encoding.takes_pictures:
-        return Scene(source, pol, units)
+        return Scene(source, pol, units, area)
     if pol is not None or units is not None:
         raise InputError("The model takes pictures, not SAR; leave out --pol and --units.")
     return PictureScene(source)

@@ -65,7 +65,7 @@ def used_bands(scene: Scene, model: Model) -> list[UsedBand]:
 
 def tags_for(scene: Scene, model: Model, inputs: list[Path]) -> dict[str, str]:
     """Files are named without their folders, which are no business of whoever gets the picture."""
-    info = scene.source.bands[scene.bands[0].index if scene.bands else 0]
+    info = scene.bands[0].info if scene.bands else scene.source.bands[0]
     facts = {
         "notice": NOTICE,
         "version": __version__,

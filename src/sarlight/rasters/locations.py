@@ -1,0 +1,76 @@
+"""Where a raster is: on disk, or at a URL."""
+
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+from urllib.parse import quote, unquote, urlsplit
+
+from sarlight.errors import InputError
+from sarlight.outputs import StrPath
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
+_SIGNATURE = re.compile(r"(^|&)[^&=]*(sig|signature|token)=", re.IGNORECASE)
+
+
+class Url:
+    """An https://, http:// or s3:// address. It prints without its password and query, which are secrets."""
+
+    def __init__(self, text: str) -> None:
+        scheme, _, rest = text.partition("://")
+        self._scheme = scheme.lower()
+        if self._scheme == "s3":
+            self._shown, self._query, self.for_gdal = f"s3://{rest}", "", f"/vsis3/{rest}"
+            path = PurePosixPath(rest)
+        elif self._scheme in ("http", "https"):
+            try:
+                parts = urlsplit(text)
+            except ValueError:
+                raise InputError(f"The {scheme}:// address is malformed; check it.") from None
+            self._shown = f"{self._scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+            self._query = parts.query
+            self.for_gdal = f"/vsicurl/{self._scheme}://" + quote(rest, safe="%/:@?&=+,;!$'()*[]")
+            path = PurePosixPath(unquote(parts.path))
+        else:
+            raise InputError(f"Cannot read {scheme}:// addresses; give a file, or an https:// or s3:// one.")
+        self.name, self.stem, self.suffix = path.name, path.stem, path.suffix
+        self.parent = self._shown.rpartition("/")[0]
+
+    @property
+    def identity(self) -> str:
+        """What tells this file from others. A signature changes from day to day, and the file does not."""
+        return self._shown if _SIGNATURE.search(self._query) else f"{self._shown}?{self._query}"
+
+    def __repr__(self) -> str:
+        return self._shown
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Url) and self.for_gdal == other.for_gdal
+
+    def __hash__(self) -> int:
+        return hash(self.for_gdal)
+
+
+Location: TypeAlias = Path | Url
+Locations: TypeAlias = StrPath | Url | Sequence[StrPath | Url]
+
+
+def as_location(given: StrPath | Url) -> Location:
+    if isinstance(given, Url):
+        return given
+    if isinstance(given, str) and _SCHEME.match(given):
+        return Url(given)
+    # `Path` swallows one of an address's two slashes.
+    if not (path := Path(given)).is_absolute() and path.parts[:1] in (("https:",), ("http:",), ("s3:",)):
+        return Url(path.as_posix().replace(":/", "://", 1))
+    return path
+
+
+def as_locations(given: Locations) -> list[Location]:
+    """One location or several as a list, which must not be empty."""
+    if listed := [
+        as_location(one) for one in ([given] if isinstance(given, str | PathLike | Url) else given)
+    ]:
+        return listed
+    raise InputError("No path is given; give at least one.")
