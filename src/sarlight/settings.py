@@ -1,6 +1,7 @@
-"""Reading the TOML files that users type."""
+"""What users set: in the TOML files that they type, and in the environment."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,3 +26,8 @@ def nearest(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     close = difflib.get_close_matches(name.lower(), choices, n=1)
     return f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(choices)}."
+
+
+def cache_folder() -> Path:
+    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sarlight")
+    return Path(os.environ.get("SARLIGHT_CACHE") or base)

@@ -6,39 +6,70 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarlight.datasets.pack import Example
+from sarlight.model.painting import Mask
 from sarlight.radiometry.units import Floats
 
 MAX_SHIFT_PX = 12
 _MAX_SIDE_PX = 512
 _SMOOTHING_PX = 1.2
 _MIN_PEAK = 3.0
+_RIM_PX = 4
 
 
-def _edges(image: Floats, valid: NDArray[np.bool_]) -> NDArray[np.complex64]:
+def grown(mask: Mask, by_px: int) -> Mask:
+    """The pixels within `by_px` rows and columns of a set one."""
+    mask = mask.copy()
+    for view in (mask, mask.T):
+        for _ in range(by_px):
+            view[1:] |= view[:-1]
+            view[:-1] |= view[1:]
+    return mask
+
+
+def _edges(image: Floats, valid: Mask) -> NDArray[np.complex64]:
     """The spectrum of the gradient with its angle doubled, since a bright road is a dark one in SAR."""
     fy, fx = np.ix_(*(np.fft.fftfreq(size).astype(np.float32) for size in image.shape))
     slope = np.exp(-2 * (np.pi * _SMOOTHING_PX) ** 2 * (fx * fx + fy * fy)) * (1j * fx - fy)
     gradient = np.fft.ifft2(np.fft.fft2(np.where(valid, image - image[valid].mean(), 0)) * slope)
-    field = gradient * gradient / (np.abs(gradient) + 1e-9) * valid
-    field[:4] = field[-4:] = field[:, :4] = field[:, -4:] = 0
+    field = gradient * gradient / (np.abs(gradient) + 1e-9)
+    if not valid.all():  # the rim of a gap is in both images, and would match itself
+        field[grown(~valid, _RIM_PX)] = 0
+    field[:_RIM_PX] = field[-_RIM_PX:] = field[:, :_RIM_PX] = field[:, -_RIM_PX:] = 0
     return np.fft.fft2(field - field.mean()).astype(np.complex64)
 
 
+def find_shift(sar: Floats, optical: Floats, valid: Mask, reach_px: int) -> tuple[float, float] | None:
+    """The rows and columns by which to move (H, W) `optical` onto `sar`; None unless the match is clear."""
+    if min(valid.shape) < 8 * MAX_SHIFT_PX or valid.mean() < 0.5:
+        return None
+    match = np.fft.ifft2(_edges(sar, valid) * _edges(optical, valid).conj()).real
+    reach_px = min(reach_px, min(valid.shape) // 4)
+    offsets = np.arange(-reach_px - MAX_SHIFT_PX, reach_px + MAX_SHIFT_PX + 1)
+    near = match[np.ix_(offsets, offsets)]
+    row, col = (int(offsets[i]) for i in np.unravel_index(near.argmax(), near.shape))
+    # Regular fields and street grids match a little at many shifts, so a low peak must stand alone.
+    rival = near[np.maximum(*np.ix_(np.abs(offsets - row), np.abs(offsets - col))) > 8].max()
+    lowest = (6 if rival < 0.7 * near.max() else 8) * match.std()
+    clear = near.max() - near.mean() > _MIN_PEAK * near.std() and near.max() > lowest
+    if not clear or max(abs(row), abs(col)) > reach_px:
+        return None
+    around = np.arange(-1, 2)
+    return row + _vertex(*match[row + around, col]), col + _vertex(*match[row, col + around])
+
+
+def _vertex(before: float, peak: float, after: float) -> float:
+    """Where the parabola through three samples peaks, relative to the middle one."""
+    return float((after - before) / (4 * peak - 2 * (before + after) + 1e-9))
+
+
 def measure_shift(example: Example) -> tuple[int, int]:
-    """The rows and columns by which to move the picture onto the SAR; zero unless the match is clear."""
+    """`find_shift` in whole pixels, for the middle of an example; zero unless the match is clear."""
     middle = tuple(
         slice(max(0, size - _MAX_SIDE_PX) // 2, (size + _MAX_SIDE_PX) // 2) for size in example.valid.shape
     )
-    valid = example.valid[middle]
-    if min(valid.shape) < 8 * MAX_SHIFT_PX or valid.mean() < 0.5:
-        return 0, 0
     sar, optical = example.db[:, *middle].mean(0), example.picture[middle].mean(2, dtype=np.float32)
-    match = np.fft.ifft2(_edges(sar, valid) * _edges(optical, valid).conj()).real
-    reach = np.arange(-2 * MAX_SHIFT_PX, 2 * MAX_SHIFT_PX + 1)
-    near = match[np.ix_(reach, reach)]
-    row, col = (int(reach[i]) for i in np.unravel_index(near.argmax(), near.shape))
-    clear = near.max() - near.mean() > _MIN_PEAK * near.std() and near.max() > 6 * match.std()
-    return (row, col) if clear and max(abs(row), abs(col)) <= MAX_SHIFT_PX else (0, 0)
+    row, col = find_shift(sar, optical, example.valid[middle], MAX_SHIFT_PX) or (0, 0)
+    return round(row), round(col)
 
 
 def aligned(example: Example) -> Example:

@@ -1,144 +1,111 @@
-"""A dataset folder: its pairs of images, and its optional dataset.toml."""
+"""A dataset folder: its splits, its pairs of images and its settings."""
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from sarlight.datasets.folders import SPLIT_WORDS, UNSPLIT, implied_by, layout_of
+from sarlight.datasets.holdout import divide
+from sarlight.datasets.images import ImageFile, Pair, Sides, images_in
+from sarlight.datasets.settings import SETTINGS_FILE, DatasetSettings
+from sarlight.datasets.splitting import Division
 from sarlight.errors import DatasetError
-from sarlight.settings import nearest, read_toml
+from sarlight.settings import read_toml
 
-SPLITS = ("train", "val", "test")
-IMAGE_SUFFIXES = {".tif", ".tiff", ".vrt", ".png", ".jpg", ".jpeg"}
+__all__ = ["SPLITS", "Dataset", "ImageFile", "Pair", "images_in"]
 
-
-@dataclass(frozen=True)
-class DatasetSettings:
-    """What dataset.toml may say; see docs/training.md."""
-
-    units: str | None = None
-    polarisation: str | list[str] | None = None
-    optical: str | None = None
-    pixel_size_m: float | None = None
-    weight: float = 1.0
-    colour: bool = True
-    paired: bool = True
-    swap: bool | None = None
-    credit: str | None = None
-
-    @classmethod
-    def parse(cls, values: Mapping[str, Any], origin: str) -> "DatasetSettings":
-        for key, value in values.items():
-            if key not in _SETTING_TYPES:
-                raise DatasetError(f"{origin}: {key!r} is no setting; {nearest(key, _SETTING_TYPES)}")
-            types, wanted = _SETTING_TYPES[key]
-            unknown = key == "optical" and value not in ("reflectance", "display")
-            if unknown or type(value) not in types or (float in types and not 0 < value < 1e6):
-                raise DatasetError(f"{origin}: {key} is {value!r}; give {wanted}.")
-        return cls(**values)
-
-
-_TEXT, _NUMBER = ((str,), "text in quotes"), ((int, float), "a positive number")
-_SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "units": _TEXT,
-    "polarisation": ((str, list), 'the bands in order, as in "vv,vh"'),
-    "optical": ((str,), '"reflectance" or "display"'),
-    "pixel_size_m": _NUMBER,
-    "weight": _NUMBER,
-    "colour": ((bool,), "true or false"),
-    "paired": ((bool,), "true or false"),
-    "swap": ((bool,), "true or false"),
-    "credit": _TEXT,
-}
-
-
-@dataclass(frozen=True)
-class ImageFile:
-    """A file, or the left (0) or right (1) `half` of one."""
-
-    path: Path
-    half: int | None = None
-
-
-@dataclass(frozen=True)
-class Pair:
-    sar: ImageFile
-    optical: ImageFile
-
-
-def images_in(folder: Path, half: int | None = None) -> dict[str, ImageFile]:
-    """A folder's images by file stem, in order. Hidden files and sidecars are passed over."""
-    images: dict[str, ImageFile] = {}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else []:
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith("."):
-            if path.stem in images:
-                raise DatasetError(f"{path} and {images[path.stem].path.name} share a name; remove one.")
-            images[path.stem] = ImageFile(path, half)
-    return images
-
-
-_NAMED, _LETTERED, _SIDE_BY_SIDE = ("{}/sar", "{}/optical"), ("{}A", "{}B"), ("{}", "{}")
-
-
-def _layout_of(path: Path) -> tuple[str, str] | None:
-    """Where each side's images lie, given the split's name."""
-    for layout in (_NAMED, _LETTERED):
-        if any((path / layout[0].format(split)).is_dir() for split in SPLITS):
-            return layout
-    return _SIDE_BY_SIDE if any(images_in(path / split) for split in SPLITS) else None
+SPLITS = tuple(SPLIT_WORDS)
 
 
 class Dataset:
-    """Images of two sides in up to three splits. The side that models take is called `sar` here."""
+    """Images of two sides in up to three splits. The side that models take is called `sar`."""
 
     def __init__(self, path: Path, overrides: Mapping[str, Any] | None = None) -> None:
         self.path, self.name = path, path.resolve().name
-        if (layout := _layout_of(path)) is None:
-            cause = "has no folder such as train/sar or trainA" if path.is_dir() else "is not a folder"
+        if (layout := layout_of(path)) is None:
+            cause = "has no folder such as train/sar, s1 or trainA" if path.is_dir() else "is not a folder"
             raise DatasetError(f"{path} {cause}; lay a dataset out as {{train,val,test}}/{{sar,optical}}.")
-        self._layout = layout
-        file = path / "dataset.toml"
-        # In CycleGAN's layout, equal names are mere numbering.
-        values = {"paired": layout != _LETTERED} | (read_toml(file) if file.exists() else {})
-        self.settings = DatasetSettings.parse(values | dict(overrides or {}), f"The settings of {path}")
+        self._layout, self._listed = layout, dict[str, Sides]()
+        file, origin = path / SETTINGS_FILE, f"The settings of {path}"
+        given = (read_toml(file) if file.exists() else {}) | dict(overrides or {})
+        implied = layout.implied | implied_by(self._part(next(iter(layout.parts))))
+        self.settings = DatasetSettings.parse(implied | given, origin)
 
     @staticmethod
     def is_at(path: Path) -> bool:
-        return _layout_of(path) is not None
+        return layout_of(path) is not None
 
     @property
     def names_sar(self) -> bool:
         """Whether the layout calls its first side SAR, so that colour there is a false-colour composite."""
-        return self._layout == _NAMED and not self.settings.swap
+        return self._layout.names_sar and not self.settings.swap
 
-    def sides(self, split: str) -> tuple[dict[str, ImageFile], dict[str, ImageFile]]:
-        """The SAR images and the optical ones, by file stem."""
-        first, second = (
-            images_in(self.path / folder.format(split), half if self._layout == _SIDE_BY_SIDE else None)
-            for half, folder in enumerate(self._layout)
-        )
+    @property
+    def has_split_folders(self) -> bool:
+        return UNSPLIT not in self._layout.parts
+
+    def _part(self, name: str) -> Sides:
+        if name not in self._listed:
+            self._listed[name] = self._layout.parts[name]() if name in self._layout.parts else ({}, {})
+        return self._listed[name]
+
+    def _whole(self, split: str) -> Sides:
+        """The images that pairing is judged on: a split's own, or all if the splits are ours."""
+        return self._part(split if self.has_split_folders else UNSPLIT)
+
+    @cached_property
+    def _divided(self) -> tuple[Division, dict[str | None, Sides]]:
+        sar, optical = whole = self._part(UNSPLIT)
+        images = [*sar.items(), *optical.items()]
+        # Partners go where the SAR image goes, and lone images each go their own way.
+        leaders = list((optical | sar).items()) if (paired := self.is_paired(UNSPLIT)) else images
+        division = divide(self.path, leaders, self.settings.scene) if leaders else Division([], "nothing")
+        split_of = {
+            key if paired else image: split
+            for (key, image), split in zip(leaders, division.splits, strict=True)
+        }
+        splits: dict[str | None, Sides] = {split: ({}, {}) for split in (*SPLITS, None)}
+        for side in (0, 1):
+            for key, image in whole[side].items():
+                splits[split_of[key if paired else image]][side][key] = image
+        return division, splits
+
+    def sides(self, split: str) -> Sides:
+        """The SAR images and the optical ones. Partners have one key, which is the SAR file's stem."""
+        first, second = self._part(split) if self.has_split_folders else self._divided[1][split]
         return (second, first) if self.settings.swap else (first, second)
 
     def is_paired(self, split: str) -> bool:
         """Unless the settings say otherwise, a split is unpaired if its two sides share no name."""
-        sar, optical = self.sides(split)
+        sar, optical = self._whole(split)
         return self.settings.paired and not (sar and optical and sar.keys().isdisjoint(optical))
 
     def pairs(self, split: str) -> list[Pair]:
-        sar, optical = self.sides(split)
         if not self.settings.paired:
             raise DatasetError(
                 f"{self.path} is unpaired; use --recipe fast-unpaired or, if equal names do mean equal "
                 "ground, write paired = true in its dataset.toml."
             )
+        sar, optical = self._whole(split)
         if alone := sorted(sar.keys() ^ optical.keys()):
             more = f" (nor have {len(alone) - 1} more)" if len(alone) > 1 else ""
             raise DatasetError(
                 f"{(sar | optical)[alone[0]].path} has no partner of the same name{more}; add or remove one."
             )
-        return [Pair(sar[stem], optical[stem]) for stem in sar]
+        sar, optical = self.sides(split)
+        return [Pair(image, optical[key]) for key, image in sar.items()]
+
+    def check_holds_out(self) -> None:
+        """Say why there is no test split, where making one was up to us."""
+        if not self.has_split_folders and self._divided[0].by == "nothing":
+            raise DatasetError(
+                f"{self.path} has no split folders, and no part of it is known to lie on ground of its "
+                "own, so all of it is train; use --split train if the model never saw it, add a test folder, "
+                "or set scene in its dataset.toml."
+            )
 
     def fingerprint(self) -> str:
         """Changes when a training or validation image is added, removed or changes in size."""
@@ -149,14 +116,25 @@ class Dataset:
             for image in row
             if image
         ]
-        listing = [(path.relative_to(self.path).as_posix(), path.stat().st_size) for path in paths]
+        depth = len(self.path.parts)
+        listing = [("/".join(path.parts[depth:]), _size_of(path)) for path in paths]
         return hashlib.sha256(repr(listing).encode()).hexdigest()[:16]
 
     def describe(self) -> dict[str, Any]:
-        settings = {key: value for key, value in vars(self.settings).items() if value is not None}
-        return {split: self._count(split) for split in SPLITS} | settings
+        facts: dict[str, Any] = {split: self._count(split) for split in SPLITS}
+        if not self.has_split_folders:
+            division = self._divided[0]
+            facts |= {"split_by": division.by, "in_guard_band": division.splits.count(None)}
+        return facts | {key: value for key, value in vars(self.settings).items() if value is not None}
 
     def _count(self, split: str) -> dict[str, int]:
         if self.is_paired(split):
             return {"pairs": len(self.pairs(split))}
         return dict(zip(("sar", "optical"), map(len, self.sides(split)), strict=True))
+
+
+def _size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError as error:
+        raise DatasetError(f"Cannot read {path} ({error.strerror}); restore or remove it.") from None

@@ -1,6 +1,7 @@
 """A split as two memory-mapped arrays, from which crops cost no decoding."""
 
 import json
+import mmap
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,14 @@ from numpy.typing import NDArray
 
 from sarlight.errors import DatasetError
 from sarlight.model.gaps import fill_gaps
+from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import ANY_BAND, COLOURS, GREY, MID_LEVEL, Encoding, Feed
 from sarlight.radiometry.polarisation import POLARISATIONS, UNNAMED_DB
 
 _FILL_REACH_PX = 64
+_HALF, _BYTE, _FLAG = np.dtype("<f2"), np.dtype(np.uint8), np.dtype(np.bool_)
+_ADVICE_BYTES = 1 << 17
+"""Linux cuts a longer request down to the disk's read-ahead size, which is this by default."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ def write_pack(examples: Iterable[Example], folder: Path) -> None:
             db = example.db - typical
             if not example.valid.all():
                 fill_gaps(db, _FILL_REACH_PX)
-            sar.write((db + typical).astype("<f2").tobytes())
+            sar.write((db + typical).astype(_HALF).tobytes())
             optical.write(example.picture.tobytes() + example.valid.tobytes())
             facts = {key: value for key, value in vars(example).items() if not isinstance(value, np.ndarray)}
             index.append(facts | {"shape": db.shape, "colours": example.picture.shape[2]})
@@ -71,25 +76,45 @@ def read_pack(folder: Path) -> list[Example]:
     index = json.loads((folder / "index.json").read_text())
     if not index:
         return []
-    sar, optical = (
-        np.asarray(np.memmap(folder / "sar.f16", "<f2", "r")),
-        np.asarray(np.memmap(folder / "optical.u8", mode="r")),
-    )
+    sar, optical = _Reader(folder / "sar.f16"), _Reader(folder / "optical.u8")
     examples = []
     for facts in index:
-        bands, height, width = facts.pop("shape")
-        area, colours = height * width, facts.pop("colours", 3)
-        db, sar = np.split(sar, [bands * area])
-        picture, valid, optical = np.split(optical, [colours * area, (colours + 1) * area])
-        examples.append(
-            Example(
-                **facts,
-                db=db.reshape(bands, height, width),
-                picture=picture.reshape(height, width, colours),
-                valid=valid.view(np.bool_).reshape(height, width),
-            )
-        )
+        (bands, *size), colours = facts.pop("shape"), facts.pop("colours", 3)
+        db = sar.next((bands, *size), _HALF)
+        picture, valid = optical.next((*size, colours), _BYTE), optical.next(tuple(size), _FLAG)
+        examples.append(Example(**facts, db=db, picture=picture, valid=valid))
     return examples
+
+
+class _Reader:
+    """A file's arrays, one after the other. Each has the file's mapping as its `base`."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            self._mapping, self._offset = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), 0
+
+    def next(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        array: NDArray[Any] = np.ndarray(shape, dtype, self._mapping, self._offset)
+        self._offset += array.nbytes
+        return array
+
+
+def read_ahead(example: Example, window: Window, halo_px: int) -> None:
+    """Have the system fetch a crop's rows in the background, so that a pack on disk costs no waiting."""
+    height, width = example.valid.shape
+    rows, wider = (area.clipped(height, width).slices()[0] for area in (window, window.grown(halo_px)))
+    for array, parts in (
+        (example.db, example.db[:, wider]),
+        (example.picture, [example.picture[rows]]),
+        (example.valid, [example.valid[rows]]),
+    ):
+        if isinstance(array.base, mmap.mmap) and hasattr(mmap, "MADV_WILLNEED"):
+            origin = np.frombuffer(array.base, np.uint8).ctypes.data
+            for part in filter(np.size, parts):
+                start = part.ctypes.data - origin
+                end = start + part.nbytes
+                for page in range(start - start % mmap.PAGESIZE, end, _ADVICE_BYTES):
+                    array.base.madvise(mmap.MADV_WILLNEED, page, min(_ADVICE_BYTES, end - page))
 
 
 def encoding_for(examples: Sequence[Example]) -> Encoding:

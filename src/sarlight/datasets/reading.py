@@ -9,12 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from sarlight.datasets.alignment import MAX_SHIFT_PX
+from sarlight.datasets.bands import SENTINEL_2_COUNTS, colour_bands
 from sarlight.datasets.layout import SPLITS, Dataset, ImageFile, Pair
 from sarlight.datasets.pack import Example
+from sarlight.datasets.reflectance import Rendered, sample_of, unit_of
 from sarlight.errors import AmbiguousInputError, DatasetError, InputError
 from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import GREY
+from sarlight.radiometry.optical import QUANTIFICATION
 from sarlight.radiometry.units import Floats
 from sarlight.rasters.grid import Grid
 from sarlight.rasters.picture import PictureScene
@@ -53,11 +56,29 @@ def open_image(image: ImageFile) -> Iterator[Source]:
         yield source if image.half is None else _Half(source, image.half)
 
 
+def _in_one_look(source: Source, optical: str | None, offset: int | None) -> Source:
+    """Sentinel-2 as it is delivered: with all its bands, its offset or its haze. Others stay as they are."""
+    is_hazy = optical == "top-of-atmosphere"
+    is_sentinel_2 = is_hazy or offset or len(source.bands) in SENTINEL_2_COUNTS
+    if not is_sentinel_2 or optical == "display" or source.bands[0].dtype == "uint8":
+        return source
+    if (bands := colour_bands([band.description for band in source.bands])) is None:
+        raise DatasetError(
+            f"Nothing tells which of the {len(source.bands)} band(s) of {source.name} are red, green and "
+            "blue; give those alone, or describe them as B4, B3 and B2."
+        )
+    first = source.bands[bands[0]]
+    unit = QUANTIFICATION if "int" in first.dtype and first.scale == 1 else unit_of(sample_of(source, bands))
+    return Rendered(source, bands, "l1c" if is_hazy else "l2a", 0 if first.offset else offset or 0, unit)
+
+
 @contextmanager
-def open_picture(image: ImageFile, optical: str | None = None) -> Iterator[PictureScene]:
+def open_picture(
+    image: ImageFile, optical: str | None = None, offset: int | None = None
+) -> Iterator[PictureScene]:
     with open_image(image) as source:
         try:
-            scene = PictureScene(source, optical)
+            scene = PictureScene(_in_one_look(source, optical, offset), optical)
         except AmbiguousInputError as error:
             raise DatasetError(
                 f'{image.path} may hold reflectance or a finished picture; write optical = "reflectance" or '
@@ -75,10 +96,10 @@ def read_whole(scene: Scene, partner: Scene | None = None) -> tuple[Floats, Mask
 
 
 def read_picture(
-    image: ImageFile, optical: str | None = None, partner: Scene | None = None
+    image: ImageFile, optical: str | None = None, partner: Scene | None = None, offset: int | None = None
 ) -> tuple[Pixels, Mask]:
     """An optical image as (H, W, 3), and where it is valid."""
-    with open_picture(image, optical) as scene:
+    with open_picture(image, optical, offset) as scene:
         levels, valid = read_whole(scene, partner)
     return input_levels(levels, scene.polarisations[0]), valid
 
@@ -99,6 +120,8 @@ class SplitReader:
     """The examples of one split. An image whose units are ambiguous takes those of its fellows."""
 
     def __init__(self, dataset: Dataset, split: str) -> None:
+        if split == "test":
+            dataset.check_holds_out()
         self.dataset, self._sar_images = dataset, list(dataset.sides(split)[0].values())
         self._usual_units: str | None = None
 
@@ -137,10 +160,10 @@ class SplitReader:
                 ) from error
 
     def open_optical(self, image: ImageFile) -> AbstractContextManager[PictureScene]:
-        return open_picture(image, self.dataset.settings.optical)
+        return open_picture(image, self.dataset.settings.optical, self.dataset.settings.offset)
 
     def read_optical(self, image: ImageFile, partner: Scene | None = None) -> tuple[Pixels, Mask]:
-        return read_picture(image, self.dataset.settings.optical, partner)
+        return read_picture(image, self.dataset.settings.optical, partner, self.dataset.settings.offset)
 
     def _vote_on_units(self) -> str:
         if self._usual_units is None:

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sarlight.datasets.pack import Example
+from sarlight.datasets.pack import Example, read_ahead
 from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import Encoding, Feed
 from sarlight.radiometry.units import Floats
 
 _TRIES = 4
+_STEPS_AHEAD = 16
+"""Further than the workers of a data loader are apart."""
 
 
 @dataclass(frozen=True)
@@ -90,16 +92,26 @@ class Sampler:
         self._noise = np.random.default_rng(seed).standard_normal((side, side), np.float32)
 
     def __getitem__(self, step: int) -> Crops:
+        for example, _, rng in self._picks(step + _STEPS_AHEAD):
+            read_ahead(example, self._random_window(example, rng), self._halo_px)
+        crops = [(*self._crop(example, rng), colour) for example, colour, rng in self._picks(step)]
+        return Crops(*(np.stack(part) for part in zip(*crops, strict=True)))
+
+    def _picks(self, step: int) -> list[tuple[Example, bool, np.random.Generator]]:
+        """Each crop's example, whether it has colour, and the crop's own random numbers."""
         rng = np.random.default_rng([self._seed, step])
         # One draw from each equal slice of the odds keeps every batch varied.
         draws = (np.arange(self._batch) + rng.random(self._batch)) / self._batch
         picks = np.searchsorted(self._cumulative[:-1], draws)
-        crops = [
-            (*self._crop(example, np.random.default_rng([self._seed, step, place + 1])), colour)
+        return [
+            (example, colour, np.random.default_rng([self._seed, step, place + 1]))
             for place in self._places
             for example, colour in [self._choices[picks[place]]]
         ]
-        return Crops(*(np.stack(part) for part in zip(*crops, strict=True)))
+
+    def _random_window(self, example: Example, rng: np.random.Generator) -> Window:
+        row, col = (int(rng.integers(max(size - self._crop_px, 0) + 1)) for size in example.valid.shape)
+        return Window(row, col, self._crop_px, self._crop_px)
 
     def _crop(self, example: Example, rng: np.random.Generator) -> list[NDArray[Any]]:
         window = self._window(example, rng)
@@ -115,8 +127,7 @@ class Sampler:
     def _window(self, example: Example, rng: np.random.Generator) -> Window:
         """A random crop. One that is partly nodata is drawn again, a few times."""
         for _ in range(_TRIES):
-            row, col = (int(rng.integers(max(size - self._crop_px, 0) + 1)) for size in example.valid.shape)
-            window = Window(row, col, self._crop_px, self._crop_px)
+            window = self._random_window(example, rng)
             if example.valid[window.slices()][::8, ::8].mean() > 0.9:
                 break
         return window

@@ -1,0 +1,41 @@
+"""What optical bands are called, in file names and band descriptions."""
+
+import re
+from collections.abc import Sequence
+
+from sarlight.radiometry.encoding import COLOURS
+
+SENTINEL_2_COUNTS = (12, 13)
+"""All bands in the order of their numbers; L2A lacks B10."""
+_BAND_NAMES = {
+    "red": "b0?4|red",
+    "green": "b0?3|green",
+    "blue": "b0?2|blue",
+    "scl": "scl",
+    "qa60": "qa60",
+    "visual": "tci|visual",
+    "other": r"b0?[15-9]|b1[0-2]|b8a|aot|wvp|coastal|rededge\d|nir\d*|swir\d+|cirrus|cloud|snow",
+}
+BAND_WORD = re.compile(
+    "(?<![a-z0-9])(?:"
+    + "|".join(f"(?P<{role}>{names})" for role, names in _BAND_NAMES.items())
+    + ")(?![a-z0-9])",
+    re.IGNORECASE,
+)
+
+
+def role_in(text: str) -> str | None:
+    """What a file name or band description calls its band, if it names one alone."""
+    roles = [match.lastgroup for match in BAND_WORD.finditer(text)]
+    named = set(roles) - {"other"}
+    return None if len(named) > 1 or not roles else next(iter(named), "other")
+
+
+def colour_bands(descriptions: Sequence[str]) -> list[int] | None:
+    """Which bands are red, green and blue, if anything tells."""
+    roles = [role_in(description) for description in descriptions]
+    if set(COLOURS) <= set(roles):
+        return [roles.index(colour) for colour in COLOURS]
+    if any(roles):
+        return None
+    return [0, 1, 2] if len(roles) == 3 else [3, 2, 1] if len(roles) in SENTINEL_2_COUNTS else None

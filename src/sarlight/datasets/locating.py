@@ -1,0 +1,32 @@
+"""From a raster's pixels to its footprint."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from rasterio.crs import CRS
+
+from sarlight.datasets.ground import Footprints, on_globe
+from sarlight.model.tiling import Window
+from sarlight.rasters.grid import WGS84, Grid
+from sarlight.rasters.placement import Placement, Points
+from sarlight.rasters.source import open_files
+
+
+def corners_of(grid: Grid, windows: Sequence[Window] = (), crs: CRS = WGS84) -> tuple[Points, Points]:
+    """The (N, 4) x and y of the windows' corners, by default the grid's own: clockwise from the top left."""
+    top, left, height, width = np.array(windows or [Window(0, 0, grid.height, grid.width)], float).T[
+        ..., None
+    ]
+    return Placement(grid).to_ground(crs, top + height * [0, 0, 1, 1], left + width * [0, 1, 1, 0])
+
+
+def footprints_of(grid: Grid, windows: Sequence[Window] = ()) -> Footprints:
+    return on_globe(*corners_of(grid, windows))
+
+
+def place_of(path: Path) -> tuple[Footprints, float] | None:
+    """A file's footprint and the larger side of its pixels, if it is georeferenced."""
+    with open_files([path]) as source:
+        size_m = source.grid.pixel_size_m()
+    return size_m and (footprints_of(source.grid)[0], max(size_m))
