@@ -1,7 +1,11 @@
 import os
+from functools import partial
 
 import pytest
-from helpers import TINY, make_dataset, scene, settings, succeed, write
+from filelock import FileLock
+from helpers import SMALL, TINY, make_dataset, scene, settings, succeed, write
+
+import sarlight
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,8 +19,23 @@ def scene_file(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def dataset(tmp_path_factory):
-    return make_dataset(tmp_path_factory.mktemp("data") / "simulated", counts=(4, 3, 6))
+def made_once(tmp_path_factory):
+    """Calls `make(folder)` for a name in one of the test processes, and gives the folder to all."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def folder_of(name, make):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / name).exists():
+                make(base / name)
+        return base / name
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def dataset(made_once):
+    return made_once("simulated", lambda folder: make_dataset(folder, counts=(4, 3, 6)))
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +52,13 @@ def train_command(dataset):
 
 
 @pytest.fixture(scope="session")
-def trained(train_command, tmp_path_factory):
+def trained(train_command, made_once):
     """A finished run, which tests must not change."""
-    folder = tmp_path_factory.mktemp("runs") / "run"
-    succeed(*train_command, "-o", folder)
-    return folder
+    return made_once("run", lambda folder: succeed(*train_command, "-o", folder))
+
+
+@pytest.fixture(scope="session")
+def small_run(dataset, made_once):
+    """Gives a recipe's finished run of ten steps, which tests must not change."""
+    train = partial(sarlight.train, dataset, steps=10, device="cpu")
+    return lambda recipe: made_once(recipe, partial(train, recipe=recipe, overrides=SMALL[recipe]))

@@ -11,6 +11,7 @@ import pytest
 import rasterio
 from PIL import Image
 from rasterio.transform import from_origin
+from safetensors.numpy import load_file
 
 from sarlight.translation.simulation import simulate
 
@@ -21,6 +22,18 @@ UTM = {"crs": "EPSG:32633", "transform": from_origin(400_000, 5_300_000, 10, 10)
 COVER_COLOURS = np.array([[20, 50, 90], [170, 150, 100], [30, 80, 40], [200, 200, 200]], np.uint8)
 # A hundred steps of two small crops learn the colours, if little else competes with them.
 TINY = ["data.batch=2", "data.crop_px=64", "validation.chips=3", "loss.adversarial=0.1", "loss.texture=0.1"]
+_SMALL = ["data.batch=2", "data.crop_px=64", "validation.chips=0", "network.critic=4"]
+SMALL = {
+    "fast": _SMALL,
+    "fast-teacher": [*_SMALL, "network.stem=16", "network.widths=[24,32,40]", "network.inner=32"],
+    "fast-unpaired": [*_SMALL, "network.stem=8", "network.widths=[16,16,16]", "network.inner=16"],
+    "ilf-bdsnet": [*_SMALL, "network.width=2", "network.blocks=3", "loss.layers=[1,1]"],
+    "pix2pix": [*_SMALL, "network.width=2", "network.levels=6"],
+    "cyclegan": [*_SMALL, "network.width=4", "network.blocks=2", "loss.pool=4"],
+    "sa-cyclegan": [*_SMALL, "network.width=4", "network.blocks=2", "loss.pool=4"],
+}
+"""Settings that make each built-in recipe quick, and keep all its parts."""
+SHORT_SEARCH = ["search.population=4", "search.iterations=2", "search.chips=2", *_SMALL[:3]]
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real imagery in ../shared is absent")
 
@@ -49,6 +62,25 @@ def refuse(folder, *arguments, **options):
     assert done.stderr.count("\n") == 1, done.stderr
     assert snapshot(folder) == before
     return done.stderr
+
+
+class Stop(Exception):
+    pass
+
+
+def stop_at(stage, share):
+    """A `progress` that interrupts a job at that point."""
+
+    def progress(now, done):
+        if now == stage and done >= share:
+            raise Stop
+
+    return progress
+
+
+def same_weights(first, second):
+    a, b = (load_file(folder / "last.safetensors") for folder in (first, second))
+    return a.keys() == b.keys() and all(np.array_equal(a[name], b[name]) for name in a)
 
 
 def settings(overrides):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sarlight.errors import SarlightError
 
 if TYPE_CHECKING:
+    from sarlight.compression.compress import compress
     from sarlight.evaluation.evaluate import evaluate
     from sarlight.inspection import info
     from sarlight.model.engine import Model
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     from sarlight.translation.translate import translate
 
 __version__ = "0.1.0"
-__all__ = ["Model", "SarlightError", "demo", "evaluate", "export", "info", "train", "translate"]
+__all__ = ["Model", "SarlightError", "compress", "demo", "evaluate", "export", "info", "train", "translate"]
 
 # Each verb loads on first use, so that translating needs no PyTorch and `--help` is quick.
 _MODULES = {
     "Model": "model.engine",
+    "compress": "compression.compress",
     "evaluate": "evaluation.evaluate",
     "demo": "translation.demo",
     "export": "training.export",
@@ -35,7 +37,7 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"sarlight.{_MODULES[name]}"), name)
     except ModuleNotFoundError as error:
-        if _MODULES[name].split(".")[0] not in ("training", "evaluation"):
+        if _MODULES[name].split(".")[0] not in ("compression", "training", "evaluation"):
             raise
         raise SarlightError(
             f"{name} needs {error.name}, which is not installed; in sarlight's folder, run: "

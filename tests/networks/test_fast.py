@@ -17,7 +17,11 @@ def randomised(network):
 
 @pytest.mark.parametrize(("bands", "kernels"), [(1, [3, 1, 1]), (2, [3, 3]), (4, [3])])
 def test_a_window_of_the_input_gives_that_window_of_the_picture(bands, kernels):
-    generator = randomised(FastGenerator(bands, 8, (8, 12, 16), 16, kernels))
+    generator = randomised(
+        FastGenerator(
+            bands, 3, stem=8, widths=(8, 12, 16), inner=[16] * len(kernels), kernels=kernels, decoder=(10, 6)
+        )
+    )
     halo = 2 * generator.halo_px
     sar = torch.randn(2, bands, 96 + halo, 128 + halo)
     whole = generator(sar)
@@ -36,7 +40,7 @@ def test_macs_match_a_count_by_hand():
     at_4 = 2 * 64 * 32 + 9 * 32 * 48 + 2 * 9 * 48 * 48
     at_8 = 4 * 48 * 64 + 2 * 9 * 64 * 64 + 64 * 48
     at_16 = 4 * 64 * 96 + 10 * 96 * 128 + 96 * 64
-    generator = FastGenerator(2, 32, (48, 64, 96), 128, [3]).eval()
+    generator = FastGenerator(2, 3, stem=32, widths=(48, 64, 96), inner=[128], kernels=[3], decoder=(64, 48))
     assert generator.gmacs() == pytest.approx((at_4 * 64**2 + at_8 * 32**2 + at_16 * 16**2) / 1e9)
 
 

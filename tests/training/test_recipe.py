@@ -15,6 +15,14 @@ def test_a_users_file_and_overrides_change_only_what_they_name(tmp_path):
     assert recipe.loss == load_recipe("fast").loss
 
 
+@pytest.mark.parametrize(
+    ("line", "base"), [('base = "sa-cyclegan"', "sa-cyclegan"), ('objective = "pix2pix"', "pix2pix")]
+)
+def test_a_file_builds_on_its_base_or_its_objectives_recipe(tmp_path, line, base):
+    (tmp_path / "mine.toml").write_text(f"{line}\n[data]\nbatch = 3")
+    assert load_recipe(tmp_path / "mine.toml") == load_recipe(base, ["data.batch=3"])
+
+
 def test_the_bundled_models_recipe_credits_every_dataset():
     assert all(
         dataset["credit"] for dataset in load_recipe(ROOT / "bundled-model/sentinel-1.toml").datasets.values()
@@ -31,6 +39,11 @@ def test_the_bundled_models_recipe_credits_every_dataset():
         ("fast", "data.crop_px=100", "multiple of 16"),
         ("fast", "optimiser.rate=nan", "finite"),
         ("fast", "network.kernels=[1]", "at least one 3"),
+        ("fast", "network.inner=[8,8]", "one for each of the kernels"),
+        ("fast", "objective=cyclegam", "did you mean 'cyclegan'"),
+        ("pix2pix", "data.crop_px=128", "multiple of 256"),
+        ("ilf-bdsnet", "loss.feature_maching=0", "did you mean 'loss.feature_matching'"),
+        ("ilf-bdsnet", "los.perceptual=0", "did you mean 'loss.perceptual'"),
         ("fast", "data.batch", "KEY=VALUE"),
     ],
 )

@@ -95,8 +95,9 @@ def test_a_folder_in_other_use_is_left_alone(trained, dataset, tmp_path):
     with pytest.raises(TrainingError, match="is not a run"):
         sarlight.train(dataset, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
-    with FileLock(RunFolder(trained).lock), pytest.raises(TrainingError, match="Another process"):
-        sarlight.train(dataset, trained)
+    run = RunFolder(shutil.copytree(trained, tmp_path / "run"))
+    with FileLock(run.lock), pytest.raises(TrainingError, match="Another process"):
+        sarlight.train(dataset, run.path)
 
 
 @pytest.mark.parametrize(

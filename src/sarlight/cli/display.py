@@ -1,6 +1,7 @@
 """Results on stdout and progress on stderr."""
 
 import json
+import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from dataclasses import asdict, is_dataclass
 from datetime import timedelta
 from typing import Any
 
-from sarlight.progress import Progress, silent
+from sarlight.progress import NOTICES, Progress, silent
 
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 2, 15
 
@@ -43,7 +44,16 @@ def outline(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
 def progress_display(quiet: bool) -> Iterator[Progress]:
     """A bar with the time left on a terminal, and a line now and then elsewhere. Quick jobs show nothing."""
     with ExitStack() as stack:
+        if not quiet:
+            NOTICES.setLevel(logging.INFO)
+            NOTICES.addHandler(notices := _Notices())
+            stack.callback(NOTICES.removeHandler, notices)
         yield silent if quiet else _Display(stack).update
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)  # a bar swaps sys.stderr, to print above it
 
 
 class _Display:

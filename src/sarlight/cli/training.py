@@ -1,7 +1,9 @@
 """The verbs that make and judge models."""
 
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,23 +11,53 @@ import sarlight
 from sarlight.cli.app import AnyResolution, Device, Json, Overwrite, Quiet, app
 from sarlight.cli.display import outline, progress_display, show
 
+if TYPE_CHECKING:
+    from sarlight.training.train import Training
+
+
+Run = Annotated[Path, Option("--output", "-o", help="The run folder to write.")]
+Minutes = Annotated[float | None, Option(help="Take this long in all, validation included.")]
+Steps = Annotated[int | None, Option(help="Take this many steps in all.")]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
+Devices = Annotated[int, Option(help="Share each batch among this many GPUs or CPU processes.")]
+
+
+def _summary(result: "Training") -> Iterator[str]:
+    yield f"Trained {result.steps} steps in {result.minutes:.1f} minutes on {result.device}."
+    yield from outline(result.scores)
+    yield from (f"Wrote {model}." for model in (result.model, result.reverse) if model)
+
+
+def _report(result: "Training", lines: Iterable[str], as_json: bool, quiet: bool) -> None:
+    from sarlight.training.team import is_follower
+
+    if is_follower():
+        return
+    show(result, lines, as_json=as_json, quiet=quiet)
+    for warning in result.warnings:
+        print(f"sarlight: warning: {warning}", file=sys.stderr)
+
 
 @app.command()
 def train(
-    datasets: Annotated[list[Path], Argument(help="Folders of {train,val,test}/{sar,optical}.")],
-    output: Annotated[Path, Option("--output", "-o", help="The run folder.")],
-    recipe: Annotated[str, Option(help="A built-in recipe's name, or a .toml file.")] = "fast",
-    minutes: Annotated[float | None, Option(help="Train for this long in all, validation included.")] = None,
-    steps: Annotated[int | None, Option(help="Train for this many steps in all.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe setting.")
-    ] = None,
+    datasets: Annotated[list[Path], Argument(help="Dataset folders.")],
+    output: Run,
+    recipe: Annotated[
+        str,
+        Option(
+            help="fast, fast-teacher, fast-unpaired, ilf-bdsnet, pix2pix, cyclegan, sa-cyclegan, or a file."
+        ),
+    ] = "fast",
+    minutes: Minutes = None,
+    steps: Steps = None,
+    overrides: Overrides = None,
     seed: int = 0,
     device: Device = "auto",
+    devices: Devices = 1,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Train a model on pairs of images. To resume, run the same command again."""
+    """Train a model. To resume, run the same command again."""
     with progress_display(quiet) as progress:
         result = sarlight.train(
             datasets,
@@ -36,14 +68,54 @@ def train(
             overrides=overrides or (),
             seed=seed,
             device=device,
+            devices=devices,
             progress=progress,
         )
-    lines = [
-        f"Trained {result.steps} steps in {result.minutes:.1f} minutes on {result.device}.",
-        *outline(result.scores),
-        f"Wrote {result.model}.",
-    ]
-    show(result, lines, as_json=as_json, quiet=quiet)
+    _report(result, _summary(result), as_json, quiet)
+
+
+@app.command()
+def compress(
+    run: Annotated[Path, Argument(help="The teacher's run folder.")],
+    output: Run,
+    max_gmacs: Annotated[
+        float | None, Option(help="Multiply-accumulates per 256 x 256 pixels, in billions.")
+    ] = None,
+    max_params: Annotated[float | None, Option(help="Parameters, as in 200000 or 2e5.")] = None,
+    max_ms: Annotated[
+        float | None, Option(help="Milliseconds per 256 x 256 pixels on one core here.")
+    ] = None,
+    data: Annotated[
+        list[Path] | None, Option(help="A dataset, once for each; by default the teacher's.")
+    ] = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    overrides: Overrides = None,
+    seed: int = 0,
+    device: Device = "auto",
+    devices: Devices = 1,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Compress a run's model to a budget. To resume, run the same command again."""
+    with progress_display(quiet) as progress:
+        result = sarlight.compress(
+            run,
+            output,
+            max_gmacs=max_gmacs,
+            max_params=max_params,
+            max_ms=max_ms,
+            data=data,
+            minutes=minutes,
+            steps=steps,
+            overrides=overrides or (),
+            seed=seed,
+            device=device,
+            devices=devices,
+            progress=progress,
+        )
+    sizes = outline({"teacher": result.teacher, "student": result.student | {"widths": result.widths}})
+    _report(result, [*sizes, *_summary(result)], as_json, quiet)
 
 
 @app.command()
@@ -86,12 +158,13 @@ def export(
     run: Annotated[Path, Argument(help="A run folder.")],
     output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")],
     int8: Annotated[bool, Option("--int8", help="Quantise, for a smaller and faster model.")] = False,
+    reverse: Annotated[bool, Option("--reverse", help="Take an unpaired run's other direction.")] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Write a run's model as one ONNX file, checked against PyTorch."""
-    result = sarlight.export(run, output, int8=int8, overwrite=overwrite)
+    result = sarlight.export(run, output, int8=int8, reverse=reverse, overwrite=overwrite)
     size = f"{result.card.precision}, {result.file_bytes / 1e6:.2f} MB"
     line = f"Wrote {output} ({size}), which matches PyTorch to {result.agreement_db} dB PSNR."
     show(result, [line], as_json=as_json, quiet=quiet)

@@ -5,14 +5,17 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 import psutil
 
 from sarlight.evaluation.chips import CHIP_PX
 from sarlight.model.engine import Model
+from sarlight.model.painting import Reach
+from sarlight.radiometry.units import Floats
 
-_MIN_RUNS, _MIN_SECONDS = 7, 0.3
+_MIN_RUNS = 7
 
 
 def measure_cost(model: Model) -> dict[str, float]:
@@ -20,6 +23,18 @@ def measure_cost(model: Model) -> dict[str, float]:
     command = [sys.executable, "-P", "-m", __name__, str(model.path.resolve()), model.device]
     cost: dict[str, float] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     return cost
+
+
+def median_ms(run: Callable[[Floats], object], bands: int, reach: Reach, seconds: float = 0.3) -> float:
+    """The time for one chip with its halo, or for one window, over at least that many `seconds`."""
+    side = reach.window_px or CHIP_PX + 2 * reach.halo_px
+    run(chip := np.random.default_rng(0).normal(0, 0.3, (bands, side, side)).astype(np.float32))
+    times: list[float] = []
+    while len(times) < _MIN_RUNS or sum(times) < seconds:
+        started = time.perf_counter()
+        run(chip)
+        times.append(time.perf_counter() - started)
+    return 1000 * statistics.median(times)
 
 
 def _bytes_in_use(device: str) -> int:
@@ -34,20 +49,9 @@ def _bytes_in_use(device: str) -> int:
 def _measure_here(path: str, device: str) -> dict[str, float]:
     before = _bytes_in_use(device)
     model = Model(path, device)
-    side = CHIP_PX + 2 * model.card.halo_px
-    shape = (len(model.card.encoding.bands), side, side)
-    chip = np.random.default_rng(0).normal(0, 0.3, shape).astype(np.float32)
-    model.run(chip)
-    seconds: list[float] = []
-    while len(seconds) < _MIN_RUNS or sum(seconds) < _MIN_SECONDS:
-        started = time.perf_counter()
-        model.run(chip)
-        seconds.append(time.perf_counter() - started)
+    ms = median_ms(model.run, len(model.card.encoding.bands), model.card)
     # ONNX Runtime keeps what it has once allocated, so the memory held now is the peak.
-    return {
-        "ms_per_chip": 1000 * statistics.median(seconds),
-        "peak_memory_bytes": _bytes_in_use(device) - before,
-    }
+    return {"ms_per_chip": ms, "peak_memory_bytes": _bytes_in_use(device) - before}
 
 
 if __name__ == "__main__":

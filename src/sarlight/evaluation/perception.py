@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from sarlight.errors import InputError, ModelError
 from sarlight.networks.devices import has_bf16
 from sarlight.networks.pretrained import WEIGHTS_VARIABLE, Pretrained
-from sarlight.networks.winograd import WinogradConv
+from sarlight.networks.winograd import fastest_layers
 
 INCEPTION, VGG = "inception_v3.tv_in1k", "vgg16.tv_in1k"
 TENSORFLOW_INCEPTION = "weights-inception-2015-12-05-6726825d.pth"
@@ -78,13 +78,7 @@ class Lpips(Pretrained):
         self.linear = nn.ParameterList(weight.flatten() for weight in linear).requires_grad_(False)
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._bf16 = device.type == "cpu" and has_bf16(device)
-        winograd = device.type == "cpu" and not self._bf16
-        self._layers = [
-            WinogradConv(layer)
-            if winograd and isinstance(layer, nn.Conv2d) and layer.in_channels > 64
-            else layer
-            for layer in self.network.children()
-        ]
+        self._layers = fastest_layers(self.network, device)
 
     def taps(self, picture: Tensor) -> Iterator[Tensor]:
         """One picture's (H, W, C) maps of unit-length vectors, computed as they are asked for."""

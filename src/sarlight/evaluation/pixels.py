@@ -19,24 +19,30 @@ def _gaussian_rows(size: int, device: torch.device) -> Tensor:
     return weights / weights.sum(1, keepdim=True)
 
 
-def ssim(made: Tensor, real: Tensor, valid: Tensor) -> float:
-    """Wang et al. (2004), over the windows that lie wholly on valid pixels, or else over all.
+def _smoothed(planes: Tensor) -> Tensor:
+    rows, cols = (_gaussian_rows(size, planes.device) for size in planes.shape[-2:])
+    return rows @ planes @ cols.T
+
+
+def ssim_map(made: Tensor, real: Tensor) -> Tensor:
+    """Wang et al. (2004) for each window of (..., H, W) that lies wholly inside.
 
     torchmetrics pads, takes no mask, and smooths with a full 2-D kernel, which costs more here
     than the model being scored.
     """
-    planes = torch.cat([made, real, made * made + real * real, made * real, (~valid)[None].float()])
-    smooth = (
-        _gaussian_rows(made.shape[1], made.device) @ planes @ _gaussian_rows(made.shape[2], made.device).T
-    )
-    a, b, squares, product, gaps = smooth.split(3)
+    a, b, squares, product = _smoothed(torch.stack([made, real, made * made + real * real, made * real]))
     c1, c2 = 0.01**2, 0.03**2
-    similarity = (
+    similarity: Tensor = (
         (2 * a * b + c1)
         * (2 * (product - a * b) + c2)
         / ((a * a + b * b + c1) * (squares - a * a - b * b + c2))
     )
-    whole = gaps[0] == 0
+    return similarity
+
+
+def ssim(made: Tensor, real: Tensor, valid: Tensor) -> float:
+    """The mean over the windows that lie wholly on valid pixels, or else over all."""
+    similarity, whole = ssim_map(made, real), _smoothed((~valid).float()) == 0
     return float(similarity[:, whole].mean() if whole.any() else similarity.mean())
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Series:
-    """Points joined by a line, or one point. `bar` is an interval around a single point's y."""
+    """Points, `joined` by a line. `bar` is an interval around a single point's y."""
 
     label: str
     points: Sequence[tuple[float, float]]
     bar: tuple[float, float] | None = None
+    joined: bool = True
 
 
 class Axis:
@@ -33,15 +34,16 @@ class Axis:
 
 @dataclass
 class Plot:
-    """`levels` are labelled horizontal lines. The x axis starts at zero."""
+    """`levels` are labelled horizontal lines."""
 
     x_title: str
     y_title: str
     series: list[Series]
     levels: dict[str, float] = field(default_factory=dict)
+    from_zero: bool = True
 
     def __post_init__(self) -> None:
         xs, ys = zip(*(point for series in self.series for point in series.points), strict=True)
         bars = [end for series in self.series for end in series.bar or ()]
-        self.x = Axis(self.x_title, [0, *xs], (52, 404))
+        self.x = Axis(self.x_title, [0, *xs] if self.from_zero else xs, (52, 404))
         self.y = Axis(self.y_title, [*ys, *bars, *self.levels.values()], (220, 14))

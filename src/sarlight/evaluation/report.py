@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,19 +12,16 @@ from PIL import Image
 
 from sarlight import __version__
 from sarlight.evaluation import table
+from sarlight.evaluation.charts import search_plots, trade_offs, training_plots
 from sarlight.evaluation.chips import spread
-from sarlight.evaluation.plots import Plot, Series
 from sarlight.evaluation.results import Evaluation
 from sarlight.evaluation.scoring import Case
 from sarlight.evaluation.sources import Source
 from sarlight.evaluation.split import Split
 from sarlight.model.painting import Mask, Pixels
-from sarlight.model.run import RunFolder
 from sarlight.outputs import staged
 
 _CASES_PER_GROUP = 3
-_PLOTTED = [column for column in table.QUALITY if column.field in ("kid", "lpips")]
-_MAX_CURVE_POINTS = 300
 
 
 @dataclass(frozen=True)
@@ -53,11 +50,12 @@ def write_report(
         split=split,
         results=results,
         table=table,
-        trade_offs=list(_trade_offs(results)),
-        runs=[
-            (name, list(_curves(source.run)))
+        trade_offs=list(trade_offs(results)),
+        sections=[
+            (f"{title} of {name}", list(plots(source.run)))
             for name, source in zip(names, sources, strict=True)
             if source.run
+            for title, plots in (("Search", search_plots), ("Training", training_plots))
         ],
         layers=["Input" if split.gives_pictures else "SAR", *names, *(["Truth"] if split.is_paired else [])],
         gallery={
@@ -76,38 +74,6 @@ def _short_names(names: Sequence[str]) -> list[str]:
         n for n in range(1, max(map(len, parts)) + 1) if len({p[-n:] for p in parts}) == len(set(parts))
     )
     return [str(Path(*part[-depth:])) for part in parts]
-
-
-def _trade_offs(results: Sequence[Evaluation]) -> Iterator[Plot]:
-    for column in _PLOTTED:
-        series, levels = [], {}
-        for result in results:
-            if (score := getattr(result, column.field)) is None:
-                continue
-            if result.ms_per_chip is not None:
-                ends = result.intervals.get(column.field)
-                bar = ends and (ends[0] * column.factor, ends[1] * column.factor)
-                series.append(Series(result.name, [(result.ms_per_chip, score * column.factor)], bar))
-            elif result.kind == "pictures" or result is results[-1]:
-                levels[result.name] = score * column.factor
-        if series:
-            yield Plot("Milliseconds per chip", column.title, series, levels)
-
-
-def _curves(run: RunFolder) -> Iterator[Plot]:
-    lines = run.read_metrics()
-
-    def points(group: str, name: str, factor: float = 1) -> list[tuple[float, float]]:
-        found = [(line["step"], line[group][name] * factor) for line in lines if name in line.get(group, {})]
-        parts = np.array_split(np.array(found), min(len(found), _MAX_CURVE_POINTS)) if found else []
-        return [tuple(part.mean(0).tolist()) for part in parts]
-
-    terms = dict.fromkeys(name for line in lines for name, value in line.get("losses", {}).items() if value)
-    if terms:
-        yield Plot("Step", "Weighted loss", [Series(name, points("losses", name)) for name in terms])
-    for column in _PLOTTED:
-        if curve := points("validation", column.field, column.factor):
-            yield Plot("Step", column.title, [Series("validation", curve)])
 
 
 def _groups(cases: Sequence[Case]) -> dict[str, list[Case]]:

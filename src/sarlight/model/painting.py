@@ -14,7 +14,8 @@ from sarlight.radiometry.units import Floats
 Pixels: TypeAlias = NDArray[np.uint8]
 Mask: TypeAlias = NDArray[np.bool_]
 
-OVERLAP_PX = 64
+OVERLAP = 1 / 4
+"""The share of a fixed window's side that it has in common with the next."""
 _KEPT_ROWS = 8
 """Rows of windows that are kept for the tiles beside and below, which share some of them."""
 
@@ -49,7 +50,7 @@ class Painter:
             self._starts = [window_starts(length, side, reach.stride_px) for length in size]
             self._fixed_window = lru_cache(_KEPT_ROWS * len(self._starts[1]))(self._paint_fixed_window)
             inward = np.minimum(np.arange(side), np.arange(side)[::-1]) + 0.5
-            ramp = np.sin(np.pi / 2 * np.minimum(inward / OVERLAP_PX, 1)) ** 2
+            ramp = np.sin(np.pi / 2 * np.minimum(inward / (side * OVERLAP), 1)) ** 2
             self._feather = np.outer(ramp, ramp).astype(np.float32)[..., None]
 
     def __call__(self, window: Window) -> tuple[Pixels, Mask]:
@@ -108,4 +109,4 @@ class Painter:
 def window_starts(length: int, side: int, stride_px: int) -> list[int]:
     """Where overlapping windows start along one axis. The last ends with the scene, to within a stride."""
     last = round_up(max(length - side, 0), stride_px)
-    return [*range(0, last, side - OVERLAP_PX), last]
+    return [*range(0, last, side - int(side * OVERLAP)), last]

@@ -7,7 +7,7 @@ from typing import Any
 
 from sarlight.errors import TrainingError
 
-RUN_FORMAT_VERSION = 1
+RUN_FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,26 @@ class RunFolder:
     def reverse(self) -> Path:
         return self.path / "reverse.onnx"
 
+    @property
+    def reverse_calibration(self) -> Path:
+        return self.path / "reverse-calibration.npy"
+
+    @property
+    def supernet(self) -> "RunFolder":
+        return RunFolder(self.path / "supernet")
+
+    @property
+    def search_log(self) -> Path:
+        return self.path / "search.jsonl"
+
+    @property
+    def search(self) -> Path:
+        return self.path / "search.json"
+
+    def has_begun(self) -> bool:
+        """Whether it holds any training that would be lost."""
+        return self.checkpoint.exists() or self.supernet.checkpoint.exists()
+
     def is_run(self) -> bool:
         """Other tools write a run.json too."""
         return self.manifest.is_file() and b'"recipe_name"' in self.manifest.read_bytes()
@@ -73,17 +93,27 @@ class RunFolder:
         return manifest
 
     def read_metrics(self) -> list[dict[str, Any]]:
-        """The finished lines of the log; a kill may have cut the last one short."""
-        lines = self.metrics.read_text().split("\n")[:-1] if self.metrics.exists() else []
-        return [json.loads(line) for line in lines]
+        return read_log(self.metrics)
+
+    def spent(self) -> tuple[int, float]:
+        """The steps and seconds of this folder's own training."""
+        return next(((line["step"], line["seconds"]) for line in self.read_metrics()[-1:]), (0, 0))
 
     def describe(self) -> dict[str, Any]:
-        manifest, metrics = self.read_manifest(), self.read_metrics()
+        manifest, stages = self.read_manifest(), [self.supernet.spent(), self.spent()]
+        searched_seconds = max((line.get("seconds", 0) for line in read_log(self.search_log)), default=0)
         return {
             "recipe": manifest["recipe_name"],
             "datasets": [dataset["name"] for dataset in manifest["datasets"]],
             "bands": manifest["encoding"]["bands"],
-            "steps": metrics[-1]["step"] if metrics else 0,
-            "minutes": round(metrics[-1]["seconds"] / 60, 2) if metrics else 0,
+            "steps": sum(steps for steps, _ in stages),
+            "minutes": round((sum(seconds for _, seconds in stages) + searched_seconds) / 60, 2),
+            "widths": manifest.get("widths"),
             "model": str(self.model) if self.model.exists() else None,
+            "reverse": str(self.reverse) if self.reverse.exists() else None,
         }
+
+
+def read_log(path: Path) -> list[dict[str, Any]]:
+    """The finished lines of a JSON log; a kill may have cut the last one short."""
+    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sarlight.networks.generator import Generator
+from sarlight.networks.generator import Generator, Taps
+from sarlight.radiometry.encoding import MID_LEVEL, shown_bands
 
 CELL_PX = 4
 
@@ -43,10 +44,10 @@ class Block(nn.Module):
 class Rise(nn.Module):
     """Doubles the resolution and adds the encoder's features."""
 
-    def __init__(self, inputs: int, outputs: int, skip_margin: int) -> None:
+    def __init__(self, inputs: int, skips: int, outputs: int, skip_margin: int) -> None:
         super().__init__()
         self.skip_margin = skip_margin
-        self.narrow, self.blend = ConvNorm(inputs, outputs, 1), ConvNorm(outputs, outputs, 3)
+        self.narrow, self.blend = ConvNorm(inputs, skips, 1), ConvNorm(skips, outputs, 3)
 
     def forward(self, features: Tensor, skip: Tensor) -> Tensor:
         risen = F.interpolate(self.narrow(features), scale_factor=2.0)
@@ -61,11 +62,11 @@ class GridlessHead(nn.Module):
     Here all positions share a bias and the sum of their taps, so they have the same mean.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, outputs: int = 3) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(3 * CELL_PX**2, width, 3, 3))
-        self.smooth = nn.Parameter(torch.randn(3, width) * 0.3 / width**0.5)
-        self.bias = nn.Parameter(torch.zeros(3))
+        self.weight = nn.Parameter(torch.zeros(outputs * CELL_PX**2, width, 3, 3))
+        self.smooth = nn.Parameter(torch.randn(outputs, width) * 0.3 / width**0.5)
+        self.bias = nn.Parameter(torch.zeros(outputs))
         offsets = (torch.arange(CELL_PX)[:, None] + 0.5) / CELL_PX - 0.5 - torch.arange(-1, 2)
         taps = (1 - offsets.abs()).clamp(min=0)
         self.bilinear: Tensor
@@ -80,45 +81,64 @@ class GridlessHead(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         cells = F.conv2d(features, *self.kernel()).permute(0, 2, 3, 1)
         count, rows, cols, _ = cells.shape
-        by_row = cells.reshape(count, rows, cols, CELL_PX, 3 * CELL_PX).transpose(2, 3)
-        return by_row.reshape(count, rows * CELL_PX, cols * CELL_PX, 3).permute(0, 3, 1, 2)
+        by_row = cells.reshape(count, rows, cols, CELL_PX, -1).transpose(2, 3)
+        return by_row.reshape(count, rows * CELL_PX, cols * CELL_PX, -1).permute(0, 3, 1, 2)
 
     def as_conv(self) -> nn.Conv2d:
         """The plain convolution to cells in grey levels."""
-        weight, bias = self.kernel()
+        weight, bias = (
+            part.unflatten(0, (CELL_PX**2, -1))[:, shown_bands(len(self.bias))].flatten(0, 1)
+            for part in self.kernel()
+        )
         conv = nn.Conv2d(weight.shape[1], weight.shape[0], 3)
-        conv.load_state_dict({"weight": weight * 127.5, "bias": (bias + 1) * 127.5})
+        conv.load_state_dict({"weight": weight * MID_LEVEL, "bias": (bias + 1) * MID_LEVEL})
         return conv
 
 
 class FastGenerator(Generator):
-    """`widths` are the channels at 1/4, 1/8 and 1/16 of the resolution; `kernels` are the blocks' at 1/16."""
+    """`widths` are the encoder's channels at 1/4, 1/8 and 1/16 of the resolution, and `decoder` has the
+    decoder's at 1/8 and 1/4. `inner` and `kernels` describe each block at 1/16.
+    """
 
     stride_px = 16
 
     def __init__(
-        self, bands: int, stem: int, widths: Sequence[int], inner: int, kernels: Sequence[int]
+        self,
+        bands: int,
+        outputs: int,
+        *,
+        stem: int,
+        widths: Sequence[int],
+        inner: Sequence[int],
+        kernels: Sequence[int],
+        decoder: Sequence[int],
     ) -> None:
         super().__init__()
         fine, middle, coarse = widths
         reach = sum(kernel // 2 for kernel in kernels)
-        self.bands, self.halo_px = bands, 30 + 16 * reach
+        self.bands, self.outputs, self.halo_px = bands, outputs, 30 + 16 * reach
         self.fine = nn.Sequential(ConvNorm(bands, stem, 2 * CELL_PX, CELL_PX), ConvNorm(stem, fine, 3))
         self.middle = nn.Sequential(ConvNorm(fine, middle, 2, 2), ConvNorm(middle, middle, 3))
         self.coarse = nn.Sequential(
-            ConvNorm(middle, coarse, 2, 2), *(Block(coarse, inner, k) for k in kernels)
+            ConvNorm(middle, coarse, 2, 2),
+            *(Block(coarse, *block) for block in zip(inner, kernels, strict=True)),
         )
-        self.rise_middle = Rise(coarse, middle, skip_margin=2 * reach)
-        self.rise_fine = Rise(middle, fine, skip_margin=4 * reach + 4)
-        self.head = GridlessHead(fine)
+        self.rise_middle = Rise(coarse, middle, decoder[0], skip_margin=2 * reach)
+        self.rise_fine = Rise(decoder[0], fine, decoder[1], skip_margin=4 * reach + 4)
+        self.head = GridlessHead(decoder[1], outputs)
 
-    def forward(self, sar: Tensor) -> Tensor:
+    def decode(self, sar: Tensor, encoded: Tensor, taps: Taps = None) -> Tensor:
         fine = self.fine(sar)
         middle = self.middle(fine)
-        picture: Tensor = self.head(self.rise_fine(self.rise_middle(self.coarse(middle), middle), fine))
+        coarse = self.coarse(middle)
+        risen = self.rise_middle(coarse, middle)
+        last = self.rise_fine(risen, fine)
+        if taps is not None:
+            taps += [middle, coarse, risen, last]
+        picture: Tensor = self.head(last)
         return picture
 
     def for_export(self) -> tuple[nn.Module, int]:
-        network = copy.deepcopy(self).eval()
+        network = copy.deepcopy(self)
         network.add_module("head", self.head.as_conv())
-        return network, CELL_PX
+        return nn.Sequential(network).eval(), CELL_PX

@@ -1,7 +1,6 @@
 """ImageNet networks from timm, with real weights or not at all."""
 
 import os
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from sarlight.errors import ModelError
+from sarlight.networks.layers import fold_batch_norms
 
 WEIGHTS_VARIABLE = "SARLIGHT_WEIGHTS"
 _HUB_FILE = "model.safetensors"
@@ -64,7 +64,7 @@ class Pretrained(nn.Module):
         self.shift: Tensor
         self.register_buffer("gain", 0.5 / std)
         self.register_buffer("shift", (0.5 - mean) / std)
-        _fold_batch_norms(self.eval())
+        fold_batch_norms(self.eval())
         self.requires_grad_(False)
 
     def standardize(self, pictures: Tensor) -> Tensor:
@@ -72,12 +72,3 @@ class Pretrained(nn.Module):
 
     def forward(self, pictures: Tensor) -> Any:
         return self.network(self.standardize(pictures).contiguous(memory_format=torch.channels_last))
-
-
-def _fold_batch_norms(network: nn.Module) -> None:
-    """Merge each BatchNorm into the convolution registered just before it. timm's may hold the activation."""
-    for parent in list(network.modules()):
-        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
-                setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))

@@ -12,6 +12,9 @@ from torch import Tensor
 from sarlight.errors import TrainingError
 from sarlight.outputs import staged
 
+AVERAGES = {"generator": "average.", "reverse": "reverse_average."}
+"""Where a checkpoint keeps each generator's running average."""
+
 
 def save_checkpoint(path: Path, tensors: dict[str, Tensor], facts: dict[str, Any]) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}

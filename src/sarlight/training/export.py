@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import torch
 
 from sarlight.datasets.sampling import cut
 from sarlight.errors import ModelError, OutputError
@@ -14,11 +13,9 @@ from sarlight.model.card import METADATA_KEY, Card
 from sarlight.model.engine import Model
 from sarlight.model.run import RunFolder
 from sarlight.model.tiling import Window
-from sarlight.networks.generator import Generator, to_levels
+from sarlight.networks.generator import Generator
 from sarlight.outputs import StrPath, check_free, staged
 from sarlight.radiometry.units import Floats
-from sarlight.training.checkpoint import load_checkpoint, under
-from sarlight.training.fast import build_generator
 from sarlight.training.graph import build_graph
 from sarlight.training.manifest import Manifest
 
@@ -36,35 +33,49 @@ class Export:
     card: Card
 
 
-def export(run: StrPath, output: StrPath, *, int8: bool = False, overwrite: bool = False) -> Export:
-    """Write a run's model as one ONNX file with its card. int8 is calibrated on inputs kept in the run."""
+def export(
+    run: StrPath, output: StrPath, *, int8: bool = False, reverse: bool = False, overwrite: bool = False
+) -> Export:
+    """Write a run's model as one ONNX file with its card. int8 is calibrated on inputs kept in the run.
+
+    `reverse` takes an unpaired run's other direction.
+    """
     folder, output = RunFolder(Path(run)), Path(output)
     manifest = Manifest.read(folder)
+    if (takes := manifest.reverse if reverse else manifest) is None:
+        raise ModelError(
+            f"{run} has no reverse model; leave out --reverse, or train with an unpaired recipe."
+        )
     if output.suffix.lower() != ".onnx":
         raise OutputError(f"{output} is no name for a model; end it in .onnx.")
     check_free(output, overwrite=overwrite)
-    best = manifest.recipe.validation.keep == "best" and folder.best.exists()
-    tensors, facts = load_checkpoint(folder.best if best else folder.checkpoint)
-    generator = build_generator(manifest.recipe, len(manifest.encoding.bands)).eval()
-    generator.load_state_dict(under("average.", tensors))
+    tensors, facts = manifest.load_weights(folder)
+    generator = manifest.generator(tensors, "reverse" if reverse else "generator")
+    scores = dict(facts["scores"] or {})
+    reverse_scores = scores.pop("reverse", {})
+    scores, calibration = (
+        (reverse_scores, folder.reverse_calibration) if reverse else (scores, folder.calibration)
+    )
     try:
-        inputs = np.load(folder.calibration).astype(np.float32)
+        inputs = np.load(calibration).astype(np.float32)
     except (OSError, ValueError) as error:
-        raise ModelError(f"{folder.calibration} is missing or damaged; repeat the train command.") from error
+        raise ModelError(f"{calibration} is missing or damaged; repeat the run's command.") from error
     card = Card(
-        encoding=manifest.encoding,
-        pixel_size_m=manifest.pixel_size_m,
+        encoding=takes.encoding,
+        paints=manifest.encoding if reverse else manifest.paints,
+        pixel_size_m=takes.pixel_size_m,
+        window_px=generator.window_px,
         stride_px=generator.stride_px,
         halo_px=generator.halo_px,
         precision="int8" if int8 else "fp32",
         parameters=generator.parameter_count(),
         gmacs=round(generator.gmacs(), 4),
         recipe=manifest.recipe_name,
-        steps=facts["steps"],
+        steps=folder.supernet.spent()[0] + facts["steps"],
         training_data=[
             {"name": d.name, "pairs": d.pairs, "credit": d.settings["credit"]} for d in manifest.datasets
         ],
-        scores={"validation": facts["scores"]} if facts["scores"] else {},
+        scores={"validation": scores} if scores else {},
     )
     graph = build_graph(generator, inputs if int8 else None)
     onnx.helper.set_model_props(graph, {METADATA_KEY: card.to_json()})
@@ -79,12 +90,10 @@ def export(run: StrPath, output: StrPath, *, int8: bool = False, overwrite: bool
     return Export(output, output.stat().st_size, round(agreement_db, 1), card)
 
 
-@torch.no_grad()
 def _agreement_db(model: Model, generator: Generator, inputs: Floats) -> float:
-    errors = []
-    for number, size in enumerate(CHECKED_SIZES_PX):
+    errors, sizes = [], [(generator.window_px,) * 2] * 2 if generator.window_px else CHECKED_SIZES_PX
+    for number, size in enumerate(sizes):
         window = Window(0, 0, *(side + 2 * generator.halo_px for side in size))
-        sar = np.ascontiguousarray(cut(inputs[number * len(inputs) // len(CHECKED_SIZES_PX)], window, axis=1))
-        expected = to_levels(generator(torch.from_numpy(sar)[None]))[0].numpy()
-        errors.append(np.mean((model.run(sar).astype(np.float32) - expected) ** 2))
+        sar = np.ascontiguousarray(cut(inputs[number * len(inputs) // len(sizes)], window, axis=1))
+        errors.append(float(np.mean((model.run(sar).astype(np.float32) - generator.run(sar)) ** 2)))
     return 10 * math.log10(255**2 / max(*errors, 255**2 / 1e10))

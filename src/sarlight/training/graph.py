@@ -10,22 +10,22 @@ from typing import Any
 
 import numpy as np
 import onnx
-import torch
 from onnx import TensorProto, helper, numpy_helper
 
 from sarlight.model.engine import INPUT, OUTPUT  # loads ONNX Runtime with its telemetry off
 from sarlight.networks.generator import Generator
+from sarlight.networks.layers import fold_batch_norms
 from sarlight.radiometry.units import Floats
+from sarlight.training.tracing import to_onnx
 
 _CELLS = "cells"
-_OPSET = 18
 _WEIGHT_LEVELS = 63
 """Weights use 7 bits: with 8, processors without VNNI overflow and give other pixels."""
 
 
 @contextmanager
 def _hushed() -> Iterator[None]:
-    """The exporter and the quantiser give advice that is meant for their own users, not ours."""
+    """The quantiser gives advice that is meant for its own users, not ours."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -38,41 +38,17 @@ def _hushed() -> Iterator[None]:
 def build_graph(generator: Generator, calibration: Floats | None = None) -> onnx.ModelProto:
     """From float (N, bands, H, W) to uint8 (N, H, W, 3); int8 inside if given inputs to calibrate on."""
     network, cell_px = generator.for_export()
-    side = 4 * generator.stride_px + 2 * generator.halo_px
-    free = torch.export.Dim.DYNAMIC
-    with _hushed():
-        program = torch.onnx.export(
-            network,
-            (torch.zeros(2, generator.bands, side, side + generator.stride_px),),
-            input_names=[INPUT],
-            output_names=[_CELLS],
-            dynamic_shapes=({0: free, 2: free, 3: free},),
-            opset_version=_OPSET,
-            verbose=False,
-        )
-        assert program is not None
-        model: onnx.ModelProto = program.model_proto
-        _strip(model)
-        if calibration is not None:
-            model = _quantised(model, calibration)
+    fold_batch_norms(network)
+    sides = [generator.window_px or f"{INPUT}_{name}" for name in ("height", "width")]
+    model = to_onnx(network, INPUT, ["count", generator.bands, *sides], _CELLS)
+    if calibration is not None:
+        with _hushed():
+            model = _quantised(model, calibration, cell_px)
     _append_unfolding(model, cell_px)
     return model
 
 
-def _strip(model: onnx.ModelProto) -> None:
-    """Drop the exporter's notes, which hold paths of the machine that it ran on, and its size formulas."""
-    graph = model.graph
-    del graph.value_info[:]
-    items: list[Any] = [model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output]
-    for item in items:
-        del item.metadata_props[:]
-        item.ClearField("doc_string")
-    for value in (graph.input[0], graph.output[0]):
-        for axis, name in ((0, "count"), (2, "height"), (3, "width")):
-            value.type.tensor_type.shape.dim[axis].dim_param = f"{value.name}_{name}"
-
-
-def _quantised(model: onnx.ModelProto, calibration: Floats) -> onnx.ModelProto:
+def _quantised(model: onnx.ModelProto, calibration: Floats, cell_px: int) -> onnx.ModelProto:
     from onnxruntime import quantization
 
     batches = ({INPUT: crop[None]} for crop in calibration)
@@ -95,6 +71,9 @@ def _quantised(model: onnx.ModelProto, calibration: Floats) -> onnx.ModelProto:
             source,
             target := Path(folder, "int8.onnx"),
             Reader(),
+            # Around InstanceNorm and tanh, rounding costs accuracy and saves no time.
+            op_types_to_quantize=None if cell_px > 1 else ["Conv"],
+            nodes_to_exclude=None if cell_px > 1 else [head.name],
             per_channel=True,
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,

@@ -5,85 +5,122 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
-from lightning_fabric import Fabric
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from sarlight.networks.devices import choose_device, has_bf16
-from sarlight.training.checkpoint import under
-from sarlight.training.objective import Batch, Objective, Terms
+from sarlight.networks.layers import first_channels
+from sarlight.radiometry.encoding import Encoding
+from sarlight.training.checkpoint import AVERAGES, under
+from sarlight.training.objectives import OBJECTIVES
+from sarlight.training.objectives.base import Draw, Setup, Terms, Tutor
+from sarlight.training.recipe import Recipe
 from sarlight.training.replay import Replay
-
-
-def make_fabric(device: str) -> Fabric:
-    """One device, in bf16 only where the hardware does it natively; elsewhere it is slower than fp32."""
-    chosen = choose_device(device)
-    return Fabric(
-        accelerator=chosen.type, devices=1, precision="bf16-mixed" if has_bf16(chosen) else "32-true"
-    )
+from sarlight.training.team import Team
 
 
 class Learner:
-    """An objective with its schedule, and the running average of its generator, which gets exported."""
+    """An objective with its schedule, and the running averages of its generators, which get exported."""
 
-    def __init__(self, objective: Objective, fabric: Fabric, average_decay: float) -> None:
-        self.objective, self.fabric, self._decay = objective, fabric, average_decay
-        self.average = copy.deepcopy(objective.generator).requires_grad_(False).eval()
-        self._rate_share = torch.ones((), device=fabric.device)  # a tensor, so that a replayed step sees it
+    def __init__(
+        self,
+        recipe: Recipe,
+        sides: Sequence[Encoding],
+        team: Team,
+        seed: int = 0,
+        tutor: Callable[[], Tutor] = Tutor,
+    ) -> None:
+        torch.manual_seed(seed)
+        self.objective = OBJECTIVES[recipe.objective](recipe, Setup(sides, team.device, tutor(), team.size))
+        self.team, self._seed, self._decay = team, seed, recipe.optimiser.average
+        generators = self.objective.generators
+        self.averages = {
+            name: copy.deepcopy(g).requires_grad_(False).eval() for name, g in generators.items()
+        }
+        self._rate_share = torch.ones((), device=team.device)  # a tensor, so that a replayed step sees it
         self._steps: dict[str, Callable[[Sequence[Tensor]], Terms]] = {}
         self._averaged, self._current = (
-            [value for value in network.state_dict().values() if value.is_floating_point()]
-            for network in (self.average, objective.generator)
+            [value for value in nn.ModuleDict(networks).state_dict().values() if value.is_floating_point()]
+            for networks in (self.averages, generators)
         )
 
     def step(self, crops: Sequence[Tensor], number: int, progress: float) -> Terms:
         """Learn from batch `number`, counted from 1. Rates hold for half the run, then fall to zero."""
         self._rate_share.fill_(min(1, 2 * (1 - progress)))
+        self.objective.prepare(Draw(number, progress, np.random.default_rng([self._seed, number, 0, 1])))
         if (phase := self.objective.phase(progress)) not in self._steps:
-            step, device = partial(self._play, phase), self.fabric.device
-            self._steps = {phase: Replay(step, device) if device.type == "cuda" else step}
+            step, device = partial(self._play, phase), self.team.device
+            replayed = device.type == "cuda" and self.team.size == 1
+            self._steps = {phase: Replay(step, device) if replayed else step}
         losses = self._steps[phase](crops)
         # The average spans at most a tenth of the steps so far, so a short run is not held back.
         torch._foreach_lerp_(self._averaged, self._current, max(1 - self._decay, min(1, 10 / number)))
         return losses
 
     def _play(self, phase: str, crops: Sequence[Tensor]) -> Terms:
-        moves = self.objective.moves(Batch.of(crops, self.fabric.device), phase)
+        moves = self.objective.moves([part.to(self.team.device) for part in crops], phase)
         losses: Terms = {}
         while True:
-            with self.fabric.autocast():
+            with self.team.fabric.autocast():
                 move = next(moves, None)
             if move is None:
+                self.team.average(list(losses.values()))
                 return losses
             player, terms = move
-            self.fabric.backward(torch.stack(list(terms.values())).sum())
-            for optimiser in self.objective.optimisers[player]:
+            optimisers = self.objective.optimisers[player]
+            weights = [weight for optimiser in optimisers for weight in _weights_of(optimiser)]
+            total = torch.stack(list(terms.values())).sum()
+            total.backward(inputs=weights, retain_graph=True)
+            self.team.average([weight.grad for weight in weights if weight.grad is not None])
+            for optimiser in optimisers:
                 for group in optimiser.param_groups:
                     group["lr"] = self._rate_share * optimiser.defaults["lr"]
                 optimiser.step()
                 optimiser.zero_grad()
-            losses |= {name: term.detach() for name, term in terms.items()}
+            losses |= {name: term.detach().clone() for name, term in terms.items()}
 
     def _optimisers(self) -> Iterator[tuple[str, Optimizer]]:
         for player, optimisers in self.objective.optimisers.items():
             for number, optimiser in enumerate(optimisers):
                 yield f"optimiser.{player}.{number}.", optimiser
 
+    def averaged_tensors(self) -> dict[str, Tensor]:
+        return {
+            key: value
+            for name, average in self.averages.items()
+            for key, value in average.state_dict(prefix=AVERAGES[name]).items()
+        }
+
     def tensors(self) -> dict[str, Tensor]:
-        tensors = self.objective.trained.state_dict(prefix="trained.") | self.average.state_dict(
-            prefix="average."
-        )
+        tensors = self.objective.trained.state_dict(prefix="trained.") | self.averaged_tensors()
         for prefix, optimiser in self._optimisers():
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{prefix}{index}.{name}": value for name, value in state.items()}
         return tensors
 
+    @torch.no_grad()
+    def inherit(self, tensors: dict[str, Tensor]) -> None:
+        """Start from the first channels of each tensor of another run that has the name of one of ours.
+
+        The generator starts from that run's average, and the optimisers start afresh.
+        """
+        given = under("trained.", tensors) | {
+            f"{name}.{key}": value
+            for name in AVERAGES
+            for key, value in under(AVERAGES[name], tensors).items()
+        }
+        for name, own in self.objective.trained.state_dict().items():
+            if name in given and all(np.less_equal(own.shape, given[name].shape)):
+                own.copy_(first_channels(given[name], own.shape))
+        torch._foreach_copy_(self._averaged, self._current)
+
     def restore(self, tensors: dict[str, Tensor]) -> None:
         self.objective.trained.load_state_dict(under("trained.", tensors))
-        self.average.load_state_dict(under("average.", tensors))
+        for name, average in self.averages.items():
+            average.load_state_dict(under(AVERAGES[name], tensors))
         for prefix, optimiser in self._optimisers():
-            weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+            weights = _weights_of(optimiser)
             state: dict[int, dict[str, Any]] = {}
             for key, value in under(prefix, tensors).items():
                 index, name = key.split(".")
@@ -94,3 +131,7 @@ class Learner:
                     torch.empty_like(weight).copy_(value) if like else value
                 )
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def _weights_of(optimiser: Optimizer) -> list[Tensor]:
+    return [weight for group in optimiser.param_groups for weight in group["params"]]

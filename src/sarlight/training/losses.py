@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from sarlight.evaluation.pixels import ssim_map
+from sarlight.training.team import batch_mean
+
 _AREA = (2, 3)
 
 
@@ -40,23 +43,76 @@ def perceptual(made: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
     ).sum()
 
 
+def _moments(features: Tensor) -> tuple[Tensor, Tensor]:
+    """Each crop's and channel's mean and standard deviation."""
+    features = features.float()
+    return features.mean(_AREA), (_centred(features).square().mean(_AREA) + 1e-5).sqrt()
+
+
+def _pooled(means: Tensor, stds: Tensor) -> tuple[Tensor, Tensor]:
+    """Each channel's mean and standard deviation over the whole batch."""
+    mean = batch_mean(means)
+    return mean, batch_mean(stds.square() + (means - mean).square()).sqrt()
+
+
+def _moment_gap(made: tuple[Tensor, Tensor], real: tuple[Tensor, Tensor], real_std: Tensor) -> Tensor:
+    return ((made[0] - real[0]).square() + (made[1] - real[1]).square()).mean() / real_std.square().mean()
+
+
 def texture(made: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
     """Squared distance between each crop's feature means and spreads, relative to the real variance."""
+    pairs = zip(map(_moments, made), map(_moments, real), strict=True)
+    return torch.stack([_moment_gap(a, b, _pooled(*b)[1]) for a, b in pairs]).sum()
 
-    def moments(features: Tensor) -> tuple[Tensor, Tensor]:
-        return features.mean(_AREA), (_centred(features).square().mean(_AREA) + 1e-5).sqrt()
 
-    gaps = []
-    for a, b in zip(made, real, strict=True):
-        (mean_a, std_a), (mean_b, std_b) = moments(a.float()), moments(b.float())
-        variance = std_b.square().mean() + mean_b.var(0, correction=0).mean()
-        gaps.append(((mean_a - mean_b).square() + (std_a - std_b).square()).mean() / variance)
-    return torch.stack(gaps).sum()
+def batch_texture(made: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
+    """`texture` between two whole batches, whose crops need not match."""
+    pairs = ((_pooled(*_moments(a)), _pooled(*_moments(b))) for a, b in zip(made, real, strict=True))
+    return torch.stack([_moment_gap(a, b, b[1]) for a, b in pairs]).sum()
+
+
+def _standard_brightness(images: Tensor) -> Tensor:
+    brightness = images.mean(1, keepdim=True)
+    mean, std = _pooled(*_moments(brightness))
+    return (brightness - mean) / std
+
+
+def uncorrelation(made: Tensor, given: Tensor) -> Tensor:
+    """One less the correlation of smoothed brightness, over the whole batch."""
+    a, b = (_standard_brightness(F.avg_pool2d(images, 8)) for images in (made, given))
+    return 1 - (a * b).mean()
+
+
+def toned_like(images: Tensor, others: Tensor) -> Tensor:
+    """The brightness of `images`, in the mean colour and the contrast of `others`."""
+    mean, std = _pooled(*_moments(others))
+    return _standard_brightness(images) * std[:, None, None] + mean[:, None, None]
+
+
+def feature_l1(made: Sequence[Tensor], real: Sequence[Tensor], weights: Sequence[float] = ()) -> Tensor:
+    """The weighted sum of each map's mean absolute difference. Only `made` gets a gradient."""
+    maps = zip(made, real, weights or [1] * len(made), strict=True)
+    return torch.stack([w * (a - b.detach()).abs().mean(dtype=torch.float32) for a, b, w in maps]).sum()
+
+
+def dissimilarity(made: Tensor, real: Tensor) -> Tensor:
+    """One less SSIM."""
+    with torch.autocast(made.device.type, enabled=False):  # its variances are small differences
+        return 1 - ssim_map((made + 1) / 2, (real + 1) / 2).mean()
 
 
 def least_squares(scores: Sequence[Tensor], target: float) -> Tensor:
     """LSGAN, summed over the discriminators."""
     return torch.stack([(score.float() - target).square().mean() for score in scores]).sum()
+
+
+def critic(on_made: Sequence[Tensor], on_real: Sequence[Tensor]) -> Tensor:
+    """The discriminators' side of LSGAN."""
+    return least_squares(on_made, 0) + least_squares(on_real, 1)
+
+
+def cross_entropy(scores: Tensor, target: float) -> Tensor:
+    return F.binary_cross_entropy_with_logits(scores.float(), torch.full_like(scores.float(), target))
 
 
 def coloured_like(made: Tensor, grey: Tensor, valid: Tensor) -> Tensor:

@@ -1,76 +1,83 @@
-"""A recipe: every setting of a training run, from a TOML file and `--set` overrides."""
+"""A recipe: every setting of a training run. The files in recipes/ explain each one."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    field_validator,
-)
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from sarlight.errors import TrainingError
+from sarlight.networks.generator import Generator
 from sarlight.outputs import StrPath
+from sarlight.radiometry.encoding import Encoding
 from sarlight.settings import nearest, read_toml
+from sarlight.training.shapes import FastShape, ResnetShape, Shape, UnetShape
+from sarlight.training.tables import Share, Table, checked, merged, parse_overrides
 
 DEFAULT_RECIPE = "fast"
-_BUILT_IN = Path(str(files("sarlight.training") / "recipes"))
+BUILT_IN = {path.stem: path for path in Path(str(files("sarlight.training") / "recipes")).glob("*.toml")}
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
-Width = Annotated[int, Field(gt=0, le=2048)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class NetworkSettings(_Table):
-    stem: Width
-    widths: tuple[Width, Width, Width]
-    inner: Width
-    kernels: Annotated[tuple[Literal[1, 3], ...], Field(max_length=16)]
-    critic: Width
-
-    @field_validator("kernels")
-    @classmethod
-    def _looks_around(cls, kernels: tuple[int, ...]) -> tuple[int, ...]:
-        if 3 not in kernels:
-            raise ValueError("give at least one 3")
-        return kernels
-
-
-class DataSettings(_Table):
+class DataSettings(Table):
     batch: Annotated[int, Field(ge=1, le=4096)]
     crop_px: Annotated[int, Field(ge=32, le=2048, multiple_of=16)]
-    align: bool
-    looks: Annotated[tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1)]
+    align: bool = False
+    looks: Annotated[tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1)] = (1,)
     flips: bool
-    gain_db: NonNegativeFloat
-    speckle_db: NonNegativeFloat
+    gain_db: NonNegativeFloat = 0
+    speckle_db: NonNegativeFloat = 0
     band_dropout: Share
 
 
-class OptimiserSettings(_Table):
+class AdamSettings(Table):
     rate: PositiveFloat
-    matrix_rate: PositiveFloat
     critic_rate: PositiveFloat
     betas: tuple[Decay, Decay]
+    average: Decay
+    frozen_norms: bool = False
+
+
+class MuonSettings(AdamSettings):
+    matrix_rate: PositiveFloat
     momentum: Decay
     weight_decay: NonNegativeFloat
-    average: Decay
 
 
-class LossSettings(_Table):
+class ValidationSettings(Table):
+    chips: NonNegativeInt
+    chip_cost: PositiveFloat
+    keep: Literal["best", "last"]
+
+
+class Recipe(Table):
+    paired: ClassVar[bool] = True
+
+    objective: str
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None
+    network: Shape
+    data: DataSettings
+    optimiser: AdamSettings
+    validation: ValidationSettings
+    datasets: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _crops_fit_the_network(self) -> Self:
+        if self.data.crop_px % (multiple := self.network.crop_multiple_px):
+            raise ValueError(f"make data.crop_px a multiple of {multiple}, or the network shallower")
+        return self
+
+    def generator(self, takes: Encoding, outputs: int = 3) -> Generator:
+        return self.network.build(takes, outputs, self.data.crop_px)
+
+    def with_genes(self, genes: Sequence[int]) -> Self:
+        return self.model_copy(update={"network": self.network.with_genes(genes)})
+
+
+class FastLosses(Table):
     pixel: NonNegativeFloat
     structure: NonNegativeFloat
     correlation: NonNegativeFloat
@@ -80,74 +87,107 @@ class LossSettings(_Table):
     warm_up: Share
 
 
-class ValidationSettings(_Table):
-    chips: NonNegativeInt
-    chip_cost: PositiveFloat
-    keep: Literal["best", "last"]
-
-
-class Recipe(_Table):
-    """See recipes/fast.toml for each setting."""
-
+class FastRecipe(Recipe):
     objective: Literal["fast"]
-    steps: PositiveInt
-    network: NetworkSettings
-    data: DataSettings
-    optimiser: OptimiserSettings
-    loss: LossSettings
-    validation: ValidationSettings
-    datasets: dict[str, dict[str, Any]] = {}
+    network: FastShape
+    optimiser: MuonSettings
+    loss: FastLosses
 
 
-def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as one, with dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
+class IlfLosses(Table):
+    adversarial: NonNegativeFloat
+    perceptual: NonNegativeFloat
+    feature_matching: NonNegativeFloat
+    backbone: Annotated[str, Field(pattern=r"^vgg\d\d\.\w+$")]
+    layers: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1, max_length=5)]
 
 
-def _merged(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    return base | {
-        key: _merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in changes.items()
-    }
+class IlfRecipe(Recipe):
+    objective: Literal["ilf-bdsnet"]
+    network: ResnetShape
+    loss: IlfLosses
 
 
-def _parse_override(text: str) -> dict[str, Any]:
-    key, equals, value = text.partition("=")
-    for line in (text, f"{key}='''{value.strip()}'''") if equals else ():
-        try:
-            return tomllib.loads(line)
-        except tomllib.TOMLDecodeError:
-            continue
-    raise TrainingError(f"Cannot read --set {text}; write KEY=VALUE, as in --set data.batch=8.")
+class Pix2pixLosses(Table):
+    adversarial: NonNegativeFloat
+    pixel: NonNegativeFloat
 
 
-def load_recipe(recipe: StrPath, overrides: Sequence[str] = ()) -> Recipe:
-    """A built-in recipe or a user's file. What either leaves out is as in the default recipe."""
-    built_in = {path.stem: path for path in _BUILT_IN.glob("*.toml")}
-    path = built_in.get(str(recipe), Path(recipe))
-    if not path.suffix and not path.is_file():
-        raise TrainingError(
-            f"There is no recipe {str(recipe)!r}; give a .toml file, or {nearest(str(recipe), built_in)}"
-        )
-    values = defaults = read_toml(built_in[DEFAULT_RECIPE])
-    for changes in (read_toml(path), *map(_parse_override, overrides)):
-        values = _merged(values, changes)
-    try:
-        return Recipe.model_validate(values)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
-        if fault["type"] != "extra_forbidden":
-            raise TrainingError(
-                f"The recipe's {key} is {fault['input']!r}; {fault['msg'].lower()}."
-            ) from None
-        known = [*flattened(defaults), *Recipe.model_fields]
-        moved = [name for name in known if name.endswith(f".{fault['loc'][-1]}")]
-        raise TrainingError(
-            f"The recipe has no setting {key!r}; {nearest((moved or [key])[0], known)}"
-        ) from None
+class Pix2pixRecipe(Recipe):
+    objective: Literal["pix2pix"]
+    network: UnetShape
+    loss: Pix2pixLosses
+
+
+class CycleLosses(Table):
+    adversarial: NonNegativeFloat
+    cycle: NonNegativeFloat
+    ssim: NonNegativeFloat
+    identity: NonNegativeFloat
+    pool: Annotated[int, Field(ge=0, le=1000)]
+
+
+class CycleRecipe(Recipe):
+    paired = False
+
+    objective: Literal["cyclegan"]
+    network: ResnetShape
+    loss: CycleLosses
+
+
+class FastUnpairedLosses(Table):
+    adversarial: NonNegativeFloat
+    cycle: NonNegativeFloat
+    texture: NonNegativeFloat
+    anchor: NonNegativeFloat
+    warm_up: Share
+
+
+class FastUnpairedRecipe(Recipe):
+    paired = False
+
+    objective: Literal["fast-unpaired"]
+    network: FastShape
+    optimiser: MuonSettings
+    loss: FastUnpairedLosses
+
+
+AnyRecipe: TypeAlias = FastRecipe | IlfRecipe | Pix2pixRecipe | CycleRecipe | FastUnpairedRecipe
+_KINDS: dict[str, type[AnyRecipe]] = {
+    "fast": FastRecipe,
+    "ilf-bdsnet": IlfRecipe,
+    "pix2pix": Pix2pixRecipe,
+    "cyclegan": CycleRecipe,
+    "fast-unpaired": FastUnpairedRecipe,
+}
+
+
+def _built_in(name: object, fix: str = "") -> Path:
+    if not isinstance(name, str) or name not in BUILT_IN:
+        raise TrainingError(f"There is no recipe {name!r}; {fix}{nearest(str(name), BUILT_IN)}")
+    return BUILT_IN[name]
+
+
+def recipe_values(recipe: StrPath) -> dict[str, Any]:
+    """A built-in recipe or a user's file, laid over its `base`: by default, its objective's recipe."""
+    is_file = str(recipe) not in BUILT_IN and (Path(recipe).suffix or Path(recipe).is_file())
+    path = Path(recipe) if is_file else _built_in(str(recipe), "give a .toml file, or ")
+    values = read_toml(path)
+    base = _built_in(values.pop("base", values.get("objective", DEFAULT_RECIPE)))
+    return values if base == path else changed(recipe_values(base.stem), values)
+
+
+def changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's values with some changed. A length in epochs replaces one in steps."""
+    return merged(values, {"steps": None} if "epochs" in changes else {}, changes)
+
+
+def parse_recipe(values: Mapping[str, Any], also_known: Sequence[str] = ()) -> AnyRecipe:
+    if (kind := _KINDS.get(objective := str(values["objective"]))) is None:
+        raise TrainingError(f"There is no objective {objective!r}; {nearest(objective, _KINDS)}")
+    recipe: Any = checked(kind, values, also_known)
+    return recipe  # type: ignore[no-any-return]
+
+
+def load_recipe(recipe: StrPath, overrides: Sequence[str] = ()) -> AnyRecipe:
+    return parse_recipe(changed(recipe_values(recipe), parse_overrides(overrides)))

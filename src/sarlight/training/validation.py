@@ -1,84 +1,101 @@
-"""Judging a generator during training, on whole validation images."""
+"""Judging a generator during training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
 
-from sarlight.datasets.pack import Example
-from sarlight.datasets.sampling import cut
-from sarlight.evaluation.chips import chip_windows, spread
 from sarlight.evaluation.judges import Judges
 from sarlight.evaluation.measurements import ChipMeasurement, Measurements
 from sarlight.model.painting import Pixels
-from sarlight.model.tiling import Window
-from sarlight.networks.generator import Generator, to_levels
+from sarlight.networks.generator import Generator
 from sarlight.outputs import staged
-from sarlight.radiometry.encoding import Encoding
-from sarlight.translation.preview import sar_levels
+from sarlight.radiometry.units import cell_means
+from sarlight.training.direction import Chip, Direction
 
-_SAMPLE_COLUMNS, _SAMPLE_PX = 6, 256
+COPYING, SWAPPED = 0.9, -0.1
+"""The correlation with the input above which a network copies, and with the truth below which it swaps."""
+_SAMPLES, _SMOOTHING_PX = 6, 8
 
 
 class Validator:
-    """Scores a fixed spread of `chips` chips of `examples`. If there are none, it only draws `fallback`."""
+    """Scores a fixed spread of held-out chips. For an `unpaired` run it also watches for collapse."""
 
-    def __init__(
-        self,
-        examples: Sequence[Example],
-        fallback: Sequence[Example],
-        encoding: Encoding,
-        chips: int,
-        device: torch.device,
-    ) -> None:
-        self._encoding, self._device = encoding, device
-        self._shown = [(examples or fallback)[i] for i in spread(_SAMPLE_COLUMNS, len(examples or fallback))]
-        every = [(i, window) for i, example in enumerate(examples) for window in chip_windows(example.valid)]
-        self._scored = [
-            (i, examples[i], window) for i, window in (every[n] for n in spread(chips, len(every)))
-        ]
-        self.chips = len(self._scored)
-        self._judges = Judges(device) if self.chips else None
+    def __init__(self, direction: Direction, chips: int, judges: Judges | None, *, unpaired: bool) -> None:
+        self._judges, self._unpaired = judges, unpaired
+        self._scored, self._samples = direction.chips(chips, direction.held_out), direction.samples(_SAMPLES)
+        self.chips = sum(chip.given is not None for chip in self._scored)
 
-    @torch.no_grad()
-    def _paint(self, generator: Generator, example: Example, window: Window) -> Pixels:
-        db = cut(example.db, window.rounded_up(generator.stride_px).grown(generator.halo_px), axis=1).astype(
-            np.float32
-        )
-        inputs = self._encoding.encode(
-            db, self._encoding.feeds(example.polarisations, calibrated=example.calibrated)
-        )
-        picture = to_levels(generator(torch.from_numpy(inputs)[None].to(self._device)))
-        return picture[0, : window.height, : window.width].cpu().numpy()
+    def validate(self, generator: Generator, sheet: Path) -> dict[str, Any]:
+        """The scores. `sheet` gets rows of inputs, the generator's pictures and the truths."""
+        inputs = [chip.given.shown() for chip in self._samples if chip.given]
+        made = [chip.given.painted_by(generator) for chip in self._samples if chip.given]
+        truths = [chip.truth.shown() for chip in self._samples if chip.truth]
+        _draw([inputs, made, truths], sheet)
+        scores = self._scores(generator, self._judges) if self._judges and self.chips else {}
+        if self._unpaired:
+            scores["input_correlation"] = _correlation(
+                *([image.mean(2) - image.mean() for image in images] for images in (inputs, made))
+            )
+        return scores
 
-    def scores(self, generator: Generator) -> dict[str, float]:
-        if (judges := self._judges) is None:
-            return {}
+    def _scores(self, generator: Generator, judges: Judges) -> dict[str, Any]:
+        def measure(chip: Chip) -> tuple[Chip, ChipMeasurement, Pixels | None]:
+            truth = chip.truth and judges.study(chip.truth.shown(), chip.truth.valid)
+            if chip.given is None:
+                return chip, ChipMeasurement(real_features=truth.features if truth else None), None
+            made = chip.given.painted_by(generator)
+            measured = judges.measure(made, truth) if truth else judges.measure_alone(made, chip.given.valid)
+            return chip, measured, made
 
-        def measure(chip: tuple[int, Example, Window]) -> tuple[ChipMeasurement, int]:
-            scene, example, window = chip
-            truth = judges.study(example.picture[window.slices()], example.valid[window.slices()])
-            # Tiling is exact, so this is the whole image's picture at a fraction of the cost.
-            return judges.measure(self._paint(generator, example, window), truth), scene
-
-        measurements = Measurements()
-        for measured, scene in judges.map(measure, self._scored):
-            measurements.add(measured, scene)
+        measurements, brightness = Measurements(), []
+        for chip, measured, made in judges.map(measure, self._scored):
+            measurements.add(measured, chip.scene)
+            if self._unpaired and chip.truth and made is not None:
+                brightness.append(
+                    [_smoothed(image, chip.truth.valid) for image in (made, chip.truth.shown())]
+                )
         scores = measurements.scores() | {"chips": self.chips}
+        if brightness:
+            scores["truth_correlation"] = _correlation(*zip(*brightness, strict=True))
         return {name: value for name, value in scores.items() if value is not None}
 
-    def draw(self, generator: Generator, path: Path) -> None:
-        """Rows of SAR, the generator's picture and the truth."""
-        sheet = Image.new("RGB", (len(self._shown) * _SAMPLE_PX, 3 * _SAMPLE_PX))
-        for column, example in enumerate(self._shown):
-            row, col = (max(size - _SAMPLE_PX, 0) // 32 * 16 for size in example.valid.shape)
-            window = Window(row, col, _SAMPLE_PX, _SAMPLE_PX).clipped(*example.valid.shape)
-            sar = sar_levels(example.db[0, *window.slices()].astype(np.float32), example.polarisations[0])
-            for row, image in enumerate(
-                (sar, self._paint(generator, example, window), example.picture[window.slices()])
-            ):
-                sheet.paste(Image.fromarray(image), (column * _SAMPLE_PX, row * _SAMPLE_PX))
-        with staged(path) as scratch:
-            sheet.save(scratch, quality=92)
+    def fitness(self, scores: dict[str, Any]) -> float | None:
+        """Lower is better. An unpaired run is never chosen by its pairs, nor while it copies."""
+        if not self._unpaired:
+            return scores["lpips"] + scores.get("kid", 0) if "lpips" in scores else None
+        return scores.get("kid") if abs(scores["input_correlation"]) <= COPYING else None
+
+
+def warnings_about(scores: dict[str, Any], subject: str) -> Iterator[str]:
+    if abs(copying := scores.get("input_correlation", 0)) > COPYING:
+        yield f"{subject} copies its input (correlation {copying:.2f}); train longer, or lower loss.cycle."
+    if (agreement := scores.get("truth_correlation", 0)) < SWAPPED:
+        yield (
+            f"{subject} swaps bright and dark (correlation {agreement:.2f} with the validation pairs); "
+            "train again with another --seed, or with --recipe fast-unpaired and a higher loss.anchor."
+        )
+
+
+def _smoothed(picture: Pixels, valid: np.ndarray) -> np.ndarray:
+    brightness = np.where(valid, picture.mean(2, dtype=np.float32), np.float32("nan"))
+    cells = cell_means(brightness, _SMOOTHING_PX, _SMOOTHING_PX)
+    return cells[~np.isnan(cells)]
+
+
+def _correlation(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> float:
+    a, b = (np.concatenate([image.ravel() for image in images]) for images in (first, second))
+    return round(float(np.corrcoef(a, b)[0, 1]), 4) if a.std() > 1e-3 < b.std() else 0.0
+
+
+def _draw(rows: Sequence[Sequence[Pixels]], path: Path) -> None:
+    rows = [row for row in rows if row]
+    side = max(max(image.shape) for image in rows[0])
+    sheet = Image.new("RGB", (len(rows[0]) * side, len(rows) * side))
+    for row, images in enumerate(rows):
+        for column, image in enumerate(images):
+            sheet.paste(Image.fromarray(image), (column * side, row * side))
+    with staged(path) as scratch:
+        sheet.save(scratch, quality=92)

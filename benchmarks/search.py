@@ -1,0 +1,85 @@
+"""The search against the truth, on a part of a trained supernet that is small enough to score whole.
+
+Usage: python benchmarks/search.py COMPRESSED_RUN DATASET WORK
+
+The last five genes vary and the others stay widest, which makes 576 subnets of ILF-BDSNet's student.
+Their features on every validation chip are kept in WORK; each search then looks up those it asks for.
+"""
+
+import itertools
+import statistics
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sarlight.compression.bdscc import evolve, winner
+from sarlight.compression.fitness import Scorer, search_chips
+from sarlight.compression.race import Race
+from sarlight.compression.settings import SearchSettings
+from sarlight.compression.supernet import Family, Subnets
+from sarlight.datasets.layout import Dataset
+from sarlight.model.run import RunFolder
+from sarlight.progress import silent
+from sarlight.training.manifest import Manifest
+from sarlight.training.material import Material
+from sarlight.training.team import Team
+
+GENES, SEEDS, BEST_SHARE = 5, 10, 0.02
+
+
+def score_all(run: RunFolder, data: Path, work: Path, options: list[list[int]], chips: int) -> dict:
+    manifest, team = Manifest.read(run), Team("auto")
+    recipe = manifest.recipe.with_genes([choices[-1] for choices in manifest.options])
+    material = Material([Dataset(data)], work, recipe.data, paired=True, team=team, progress=silent)
+    givens, truths = search_chips(material.direction(manifest.encoding), chips)
+    scorer = Scorer(Subnets(run, Family(recipe, manifest.encoding), team.device), givens)
+    made = {widths: scorer.features(widths, range(len(givens))) for widths in itertools.product(*options)}
+    return {"real": scorer.real_features(truths), "made": made}
+
+
+def compare(table: dict, options: list[list[int]], settings: SearchSettings) -> None:
+    made = table["made"]
+    chips = len(next(iter(made.values())))
+
+    def new_race(racing: bool) -> Race:
+        return Race(options, lambda jobs: [made[w][c] for w, c in jobs], table["real"], chips, racing=racing)
+
+    (truth := new_race(racing=False)).enter(made)
+    ranks = {w: rank for rank, w in enumerate(sorted(made, key=lambda w: truth.entries[w].fid), 1)}
+    fids, good = [entry.fid for entry in truth.entries.values()], int(BEST_SHARE * len(made))
+    print(f"{len(made)} subnets on {chips} chips: FID {min(fids):.2f} to {max(fids):.2f}; 2% is {good}.")
+    results = {"The paper's procedure": [], "Ours": [], "Random, at the cost of ours": []}
+    for seed in range(SEEDS):
+        for name, racing in (("The paper's procedure", False), ("Ours", True)):
+            race = new_race(racing)
+            list(evolve(race, options, lambda widths: True, settings, seed))
+            results[name].append((ranks[winner(race)], race.image_evaluations))
+        count = race.image_evaluations // chips
+        results["Random, at the cost of ours"] += [
+            (np.random.default_rng([seed, draw]).permutation(len(made))[:count].min() + 1, count * chips)
+            for draw in range(1000)
+        ]
+    print(
+        "\n| Search | Image evaluations | Median rank | Worst rank | In the best 2% |\n|---|---|---|---|---|"
+    )
+    for name, found in results.items():
+        places, costs = zip(*found, strict=True)
+        share = statistics.mean(place <= good for place in map(int, places))
+        print(f"| {name} | {np.mean(costs):,.0f} | {np.median(places):g} | {max(places)} | {share:.0%} |")
+
+
+def main(run: RunFolder, data: Path, work: Path) -> None:
+    manifest = Manifest.read(run)
+    settings = SearchSettings(**manifest.compression["search"])
+    options = [choices[-1:] for choices in manifest.options[:-GENES]] + manifest.options[-GENES:]
+    if not (stored := work / "features.pt").exists():
+        torch.save(score_all(run, data, work, options, settings.chips), stored)
+    compare(torch.load(stored, weights_only=True), options, settings)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
+    main(RunFolder(Path(sys.argv[1])), Path(sys.argv[2]), Path(sys.argv[3]))

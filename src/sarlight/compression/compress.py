@@ -1,0 +1,104 @@
+"""`compress`: from a teacher's run to a small model's run."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sarlight.compression.limits import Limits
+from sarlight.compression.pipeline import Pipeline, Plan
+from sarlight.compression.settings import load_settings
+from sarlight.compression.supernet import Family
+from sarlight.compression.teacher import Teacher
+from sarlight.errors import TrainingError
+from sarlight.evaluation.cost import measure_cost
+from sarlight.model.engine import Model
+from sarlight.model.run import RunFolder
+from sarlight.outputs import StrPath, as_paths
+from sarlight.progress import Progress, silent
+from sarlight.training.claim import claimed
+from sarlight.training.launch import in_processes
+from sarlight.training.loop import Budget
+from sarlight.training.manifest import DatasetRecord, Request
+from sarlight.training.team import Team
+from sarlight.training.train import Training, checked_seed, finish, open_datasets
+
+USUAL_SHARE, USUAL_GMACS = 0.2, 0.4
+"""Without limits, a `fast` student gets this share of its teacher's MACs, and no more than `fast` has."""
+
+
+@dataclass(frozen=True)
+class Compression(Training):
+    """`teacher` and `student` have `parameters` and `gmacs`; the student also has its measured `ms`."""
+
+    widths: list[int]
+    teacher: dict[str, float]
+    student: dict[str, float]
+
+
+def compress(
+    run: StrPath,
+    output: StrPath,
+    *,
+    max_gmacs: float | None = None,
+    max_params: float | None = None,
+    max_ms: float | None = None,
+    data: StrPath | Sequence[StrPath] | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    overrides: Sequence[str] = (),
+    seed: int = 0,
+    device: str = "auto",
+    devices: int = 1,
+    progress: Progress = silent,
+) -> Compression:
+    """Distil `run` into a supernet, search it, fine-tune the best subnet and export it, all in `output`.
+
+    To resume, call this again. `data` is by default what the teacher was trained on.
+    """
+    budget, limits = Budget.of(minutes, steps), Limits(max_gmacs, max_params, max_ms)
+    source, folder = RunFolder(Path(run)), RunFolder(Path(output))
+    if source.path.resolve() in (folder.path.resolve(), *folder.path.resolve().parents):
+        raise TrainingError(f"{output} is the teacher's folder, or lies in it; give -o another.")
+    teacher = Teacher(source)
+    settings, recipe = load_settings(teacher.manifest, overrides, limited=bool(limits.given()))
+    teacher.choose(settings.student.direction)
+    asked = {"teacher": teacher.identity, "unpaired": teacher.is_unpaired, "max": limits.given()}
+    if settings.student.family == "fast" and not limits.given():
+        limits = Limits(min(USUAL_SHARE * teacher.costs["gmacs"], USUAL_GMACS))
+    elif not folder.has_begun():
+        limits.check_possible(Family(recipe, teacher.takes.encoding), settings)
+
+    paths = as_paths(data) if data else teacher.dataset_paths()
+    names = {path.resolve().name for path in paths}
+    inherited = teacher.manifest.recipe.datasets.keys() - names
+    datasets = open_datasets(paths, {name: s for name, s in recipe.datasets.items() if name not in inherited})
+    request = Request(
+        recipe_name=f"{teacher.manifest.recipe_name.removesuffix(' student')} student",
+        recipe=recipe,
+        seed=checked_seed(seed),
+        datasets=[DatasetRecord.of(dataset, paired=not teacher.is_unpaired) for dataset in datasets],
+        compression=asked | settings.model_dump(mode="json"),
+    )
+    plan = Plan(folder, request, teacher, datasets, settings, limits, budget)
+    return in_processes(_compress, [plan], recipe.data.batch, device, devices, progress)
+
+
+def _compress(plan: Plan, team: Team, progress: Progress) -> Compression:
+    with claimed(plan.run, plan.request) if team.is_leader else nullcontext():
+        widths = Pipeline(plan, team, progress).run()
+
+        def conclude() -> Compression:
+            fields: dict[str, Any] = finish(plan.run, team, progress)
+            model = Model(plan.run.model)
+            student = {"parameters": model.card.parameters, "gmacs": model.card.gmacs}
+            student["ms"] = round(measure_cost(model)["ms_per_chip"], 2)
+            if plan.limits.ms and student["ms"] > plan.limits.ms:
+                fields["warnings"].append(
+                    f"The model now takes {student['ms']} ms, over --max-ms; is the machine busier than "
+                    "during the search?"
+                )
+            return Compression(**fields, widths=list(widths), teacher=plan.teacher.costs, student=student)
+
+        return team.lead(conclude)

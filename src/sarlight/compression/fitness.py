@@ -1,0 +1,80 @@
+"""The Inception features of subnets' pictures, from which the search takes its FIDs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sarlight.compression.supernet import Subnets, Widths
+from sarlight.errors import DatasetError
+from sarlight.evaluation.judges import MIN_VALID_SHARE
+from sarlight.evaluation.perception import load_inception
+from sarlight.model.tiling import Window
+from sarlight.radiometry.encoding import MID_LEVEL
+from sarlight.training.direction import Direction, Patch
+
+_MIN_HELD_OUT = 4
+
+
+def search_chips(direction: Direction, count: int) -> tuple[list[Patch], list[Patch]]:
+    """Inputs and truths without gaps, shuffled: held out if there are enough, or else from training too."""
+    for images, least in (
+        (direction.held_out, _MIN_HELD_OUT),
+        ([*direction.held_out, *direction.trained], 2),
+    ):
+        chips = direction.chips(count, images)
+        chips = [chips[i] for i in np.random.default_rng(0).permutation(len(chips))]
+        givens, truths = (
+            [patch for patch in patches if patch and patch.valid.mean() >= MIN_VALID_SHARE][:count]
+            for patches in ([chip.given for chip in chips], [chip.truth for chip in chips])
+        )
+        if min(len(givens), len(truths)) >= least:
+            return givens, truths
+    raise DatasetError("The search needs two images without gaps; add some, or --set supernet.prune=false.")
+
+
+class Scorer:
+    """Whatever all subnets compute alike is computed once for each chip."""
+
+    def __init__(self, subnets: Subnets, givens: Sequence[Patch]) -> None:
+        self._subnets, self._supernet, self._givens = subnets, subnets.supernet, givens
+        self._device = next(self._supernet.parameters()).device
+        self._batch = 48 if self._device.type == "cuda" else 4
+        self._inception = load_inception("timm").to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        side = self._supernet.window_px or min(min(patch.window[2:]) for patch in givens) // 16 * 16
+        self._window = Window(0, 0, side, side)
+        self._encoded: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def _on_device(self, images: np.ndarray) -> Tensor:
+        return torch.from_numpy(images).to(self._device, torch.float32, memory_format=torch.channels_last)
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda")
+
+    @torch.no_grad()
+    def features(self, widths: Widths, chips: Sequence[int]) -> Tensor:
+        subnet, parts = self._subnets[widths], []
+        with self._precision():
+            for first in range(0, len(chips), self._batch):
+                inputs = zip(*map(self._encode, chips[first : first + self._batch]), strict=True)
+                sar, encoded = (torch.cat(part) for part in inputs)
+                parts.append(self._inception(subnet.decode(sar, encoded).clamp(-1, 1)))
+        return torch.cat(parts).half().cpu()
+
+    @torch.no_grad()
+    def real_features(self, truths: Sequence[Patch]) -> Tensor:
+        parts = []
+        with self._precision():
+            for first in range(0, len(truths), self._batch):
+                levels = np.stack(
+                    [patch.shown(self._window) for patch in truths[first : first + self._batch]]
+                )
+                parts.append(self._inception(self._on_device(levels.transpose(0, 3, 1, 2)) / MID_LEVEL - 1))
+        return torch.cat(parts).half().cpu()
+
+    def _encode(self, chip: int) -> tuple[Tensor, Tensor]:
+        if chip not in self._encoded:
+            sar = self._on_device(self._givens[chip].read(self._window.grown(self._supernet.halo_px))[None])
+            self._encoded[chip] = sar, self._supernet.encode(sar)
+        return self._encoded[chip]

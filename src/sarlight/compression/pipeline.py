@@ -1,0 +1,199 @@
+"""The stages of a compression in order. Each one skips what an earlier call has done."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from sarlight.compression.distillation import Distiller
+from sarlight.compression.fitness import Scorer, search_chips
+from sarlight.compression.journal import Journal
+from sarlight.compression.limits import Limits, search_options
+from sarlight.compression.search import Search
+from sarlight.compression.settings import Settings
+from sarlight.compression.supernet import Family, Subnets, Widths
+from sarlight.compression.targets import paint_targets
+from sarlight.compression.teacher import Teacher
+from sarlight.datasets.layout import Dataset
+from sarlight.datasets.pack import is_pack, read_pack
+from sarlight.datasets.sampling import Stock
+from sarlight.errors import DatasetError, InputError
+from sarlight.model.run import RunFolder
+from sarlight.progress import Progress
+from sarlight.training.checkpoint import AVERAGES, load_checkpoint
+from sarlight.training.direction import Patch
+from sarlight.training.learner import Learner
+from sarlight.training.loop import Budget
+from sarlight.training.manifest import Manifest, Request
+from sarlight.training.material import Material
+from sarlight.training.recipe import AnyRecipe, FastRecipe
+from sarlight.training.stage import Stage
+from sarlight.training.team import Team
+
+PAINTING_SHARE = 0.15
+FINE_TUNING_LENGTH = 0.5
+"""Of the recipe's length, which the supernet gets in full: the paper's 50 epochs after 100."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The request's recipe is that of the widest student that the teacher may have."""
+
+    run: RunFolder
+    request: Request
+    teacher: Teacher
+    datasets: list[Dataset]
+    settings: Settings
+    limits: Limits
+    budget: Budget
+
+
+class Pipeline:
+    def __init__(self, plan: Plan, team: Team, progress: Progress) -> None:
+        self._plan, self._team, self._progress = plan, team, progress
+        run, teacher, recipe = plan.run, plan.teacher, plan.request.recipe
+        teacher.generator.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._manifest = team.lead(self._begin)
+        self._options = self._manifest.options or []
+        self._widest = recipe.with_genes([choices[-1] for choices in self._options])
+        self._family = Family(self._widest, teacher.takes.encoding)
+        self._journal = Journal(run, writes=team.is_leader)
+        # A teacher of the student's own build is asked at every step. Any other paints its targets first.
+        own = recipe.network.model_dump(exclude={"separable", "critic", "critics"}).items()
+        same_build = own <= teacher.manifest.final_recipe.network.model_dump().items()
+        self._is_kin = (
+            same_build and teacher.manifest.recipe.objective == recipe.objective and not teacher.is_unpaired
+        )
+
+        material = Material(
+            plan.datasets, run.pack, recipe.data, paired=not teacher.is_unpaired, team=team, progress=progress
+        )
+        self._check_suits(material)
+        self._direction = material.direction(teacher.takes.encoding, teacher.paints)
+        self._budget = self._whole_budget(material)
+        self._stage = Stage(
+            self._manifest, [self._stocks(material)], {"generator": self._direction}, teacher.is_unpaired
+        )
+
+    def run(self) -> Widths:
+        run, team, budget, settings = self._plan.run, self._team, self._budget, self._plan.settings
+        team.lead(lambda: self._stage.keep_inputs(run, self._family.outline(self._family.widest).halo_px))
+        share = settings.supernet.share
+        if (widths := self._manifest.widths) is None:
+            searches = math.prod(map(len, self._options)) > 1
+            chips = search_chips(self._direction, settings.search.chips) if searches else None
+            if not self._journal.chips:
+                steps = budget.steps and max(1, round(budget.steps * share / (1 - settings.search.share)))
+                self._train_supernet(Budget(steps, budget.seconds and self._seconds_left() * share))
+            widths = list(self._search(*chips) if chips else self._family.widest)
+            team.lead(lambda: self._manifest.model_copy(update={"widths": widths}).write(run))
+        steps = budget.steps and max(1, budget.steps - run.supernet.spent()[0])
+        seconds = budget.seconds and max(self._seconds_left() - run.supernet.spent()[1], 1e-3)
+        self._fine_tune(tuple(widths), team.lead(lambda: Budget(steps, seconds)))
+        return tuple(widths)
+
+    def _begin(self) -> Manifest:
+        """The search space may rest on timings, so a run keeps the one that it began with."""
+        plan = self._plan
+        if plan.run.has_begun():
+            found = Manifest.read(plan.run).model_dump(include={"options", "widths"})
+        else:
+            family = Family(plan.request.recipe, plan.teacher.takes.encoding)
+            found = {"options": search_options(family, plan.settings, plan.limits)}
+        manifest = Manifest(
+            **dict(plan.request), **dict(plan.teacher.takes), paints=plan.teacher.paints, **found
+        )
+        manifest.write(plan.run)
+        return manifest
+
+    def _check_suits(self, material: Material) -> None:
+        teacher = self._plan.teacher
+        for example in material.examples(int(teacher.paints is not None)):
+            try:
+                if example.is_picture != teacher.takes.encoding.takes_pictures:
+                    raise InputError("one is SAR and the other a picture; give other --data.")
+                example.feeds(teacher.takes.encoding)
+            except InputError as error:
+                raise DatasetError(f"The image {example.name} does not suit the teacher: {error}") from None
+
+    def _whole_budget(self, material: Material) -> Budget:
+        budget = self._plan.budget.or_length_of(self._widest, material.stocks)
+        if budget is self._plan.budget or not budget.steps:
+            return budget
+        return Budget(math.ceil(budget.steps * (1 + FINE_TUNING_LENGTH)))
+
+    def _seconds_left(self) -> float:
+        """Of the whole budget, less what painting and searching have taken."""
+        return max((self._budget.seconds or math.inf) - self._journal.seconds, 1e-3)
+
+    def _stocks(self, material: Material) -> list[Stock]:
+        plan, data, folder = self._plan, self._widest.data, self._plan.run.pack / "teacher"
+        stocks = material.stocks[int(plan.teacher.paints is not None)]
+        share = 1 if plan.teacher.is_unpaired else 0 if self._is_kin else plan.settings.distillation.pictures
+        if not share:
+            return stocks
+
+        def paint() -> float:
+            began = time.monotonic()
+            paint_targets(
+                plan.teacher.generator,
+                plan.teacher.takes.encoding,
+                [example for stock in stocks for example in stock.examples],
+                folder,
+                pixels=(self._budget.steps or math.inf) * data.batch * data.crop_px**2 * share,
+                seconds=(self._budget.seconds or math.inf) * PAINTING_SHARE,
+                progress=self._progress,
+            )
+            return time.monotonic() - began
+
+        if not self._team.lead(lambda: is_pack(folder)):
+            self._journal.note(self._team.lead(paint))
+        total = sum(stock.weight for stock in stocks)
+        real = [replace(stock, weight=stock.weight / total * (1 - share)) for stock in stocks if share < 1]
+        return [*real, Stock(read_pack(folder), share, colour=True)]
+
+    def _learner(self, recipe: AnyRecipe, start: dict[str, Tensor], *, draws: bool) -> Learner:
+        plan, settings = self._plan, self._plan.settings
+        tutor = partial(
+            Distiller,
+            Family(recipe, plan.teacher.takes.encoding),
+            plan.teacher.generator if self._is_kin else None,
+            settings.distillation,
+            self._options if draws else None,
+            settings.supernet.full_width,
+        )
+        learner = Learner(recipe, self._manifest.sides, self._team, plan.request.seed, tutor)
+        learner.inherit(start)
+        return learner
+
+    def _train_supernet(self, budget: Budget) -> None:
+        teacher = self._plan.teacher
+        unscored = self._widest.validation.model_copy(update={"chips": 0, "chip_cost": 1e9})
+        recipe = self._widest.model_copy(update={"validation": unscored})
+        start = teacher.tensors if teacher.manifest.recipe.objective == recipe.objective else {}
+        learner = self._learner(recipe, start, draws=True)
+        self._stage.fit(
+            self._plan.run.supernet, recipe, learner, budget, self._progress, "Training the supernet"
+        )
+
+    def _search(self, givens: list[Patch], truths: list[Patch]) -> Widths:
+        plan, settings = self._plan, self._plan.settings.search
+        seconds = (self._budget.seconds or math.inf) * settings.share + self._journal.painting_seconds
+        scorer = Scorer(Subnets(plan.run, self._family, self._team.device), givens)
+        search = Search(self._family, self._options, plan.limits, settings, scorer, self._journal, self._team)
+        return search.run(plan.run, len(givens), truths, plan.request.seed, seconds, self._progress)
+
+    def _fine_tune(self, widths: Widths, budget: Budget) -> None:
+        run, recipe = self._plan.run, self._widest.with_genes(widths)
+        if isinstance(recipe, FastRecipe):
+            recipe = recipe.model_copy(update={"loss": recipe.loss.model_copy(update={"warm_up": 0})})
+        start = load_checkpoint(run.supernet.checkpoint)[0]
+        start |= Subnets(run, self._family, self._team.device)[widths].state_dict(
+            prefix=AVERAGES["generator"]
+        )
+        self._stage.fit(
+            run, recipe, self._learner(recipe, start, draws=False), budget, self._progress, "Fine-tuning"
+        )

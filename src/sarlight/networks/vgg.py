@@ -1,0 +1,29 @@
+"""The features behind ILF-BDSNet's perceptual loss."""
+
+import torch
+from torch import Tensor, nn
+
+from sarlight.networks.pretrained import Pretrained
+from sarlight.networks.winograd import fastest_layers
+
+
+class VggFeatures(Pretrained):
+    """The first ReLU of each of a VGG's first `stages`: relu1_1, relu2_1 and so on."""
+
+    def __init__(self, name: str, stages: int, device: torch.device) -> None:
+        super().__init__(name, part="features")
+        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._stages, self._layers = stages, fastest_layers(self.network, device)
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        x = self.standardize(pictures).contiguous(memory_format=torch.channels_last)
+        maps: list[Tensor] = []
+        stage = 1
+        for layer in self._layers:
+            x = layer(x)
+            stage += isinstance(layer, nn.MaxPool2d)
+            if isinstance(layer, nn.ReLU) and len(maps) < stage:
+                maps.append(x)
+                if stage == self._stages:
+                    break
+        return maps

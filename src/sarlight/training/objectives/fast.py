@@ -1,0 +1,50 @@
+"""The objective of the `fast` and `fast-teacher` recipes."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from sarlight.networks.critics import FastCritic
+from sarlight.networks.pretrained import Pretrained
+from sarlight.training import losses
+from sarlight.training.objectives.base import Moves, Objective, Setup
+from sarlight.training.recipe import FastRecipe
+
+BACKBONE_WIDTHS = (64, 128, 256)
+
+
+def load_backbone(device: torch.device) -> Pretrained:
+    backbone = Pretrained("resnet18.a1_in1k", features_only=True, out_indices=(1, 2, 3))
+    backbone.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return backbone
+
+
+class Fast(Objective):
+    """Fidelity at a quarter of the resolution, and texture as a pretrained ResNet and a critic see it."""
+
+    def __init__(self, recipe: FastRecipe, setup: Setup) -> None:
+        super().__init__(recipe, setup)
+        self.weights, self.critic = recipe.loss, FastCritic(BACKBONE_WIDTHS, recipe.network.critic)
+        self.backbone = load_backbone(setup.device)
+        self.enlist(self.critic)
+
+    def phase(self, progress: float) -> str:
+        return "warm-up" if progress < self.weights.warm_up else "full"
+
+    def moves(self, crops: Sequence[Tensor], phase: str) -> Moves:
+        weights, (_, made, real, terms) = self.weights, self.paint(crops)
+        terms["pixel"] = weights.pixel * losses.pixel(made, real)
+        terms["structure"] = weights.structure * losses.structure(made, real)
+        terms["correlation"] = weights.correlation * losses.discordance(made, real)
+        if phase == "warm-up":
+            yield "generator", terms
+            return
+
+        made_features, real_features = self.backbone(made), self.backbone(real)
+        on_made = self.critic(made, made_features)
+        terms["perceptual"] = weights.perceptual * losses.perceptual(made_features, real_features)
+        terms["texture"] = weights.texture * losses.texture(made_features, real_features)
+        terms["adversarial"] = weights.adversarial * losses.least_squares(on_made, 1)
+        yield "generator", terms
+        yield "critic", {"critic": losses.critic(on_made, self.critic(real, real_features)) / 2}

@@ -1,0 +1,65 @@
+"""The objective of the `fast-unpaired` recipe."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from sarlight.networks.critics import FastCritic
+from sarlight.networks.generator import as_rgb
+from sarlight.training import losses
+from sarlight.training.objectives.base import Moves, Setup
+from sarlight.training.objectives.fast import BACKBONE_WIDTHS, load_backbone
+from sarlight.training.objectives.unpaired import SIDES, Unpaired
+from sarlight.training.recipe import FastUnpairedRecipe
+
+
+class FastUnpaired(Unpaired):
+    """A cycle at a quarter of the resolution, with the `fast` recipe's judges of texture."""
+
+    def __init__(self, recipe: FastUnpairedRecipe, setup: Setup) -> None:
+        super().__init__(recipe, setup)
+        self.weights, self.backbone = recipe.loss, load_backbone(setup.device)
+        self.critics = nn.ModuleList(
+            FastCritic(BACKBONE_WIDTHS if side.takes_pictures else (), recipe.network.critic, len(side.bands))
+            for side in setup.sides
+        )
+        self.enlist(self.critics)
+
+    def phase(self, progress: float) -> str:
+        return "warm-up" if progress < self.weights.warm_up else "full"
+
+    def moves(self, crops: Sequence[Tensor], phase: str) -> Moves:
+        weights, (real, made) = self.weights, self.cross(crops)
+        if phase == "warm-up":
+            copies = [losses.toned_like(real[1 - side], real[side]) for side in SIDES]
+            yield (
+                "generator",
+                {"copy": weights.cycle * torch.stack(list(map(losses.pixel, made, copies))).sum()},
+            )
+            return
+
+        back = [self.translate(1 - side, made[1 - side]) for side in SIDES]
+        made_features, real_features = self._features(made), self._features(real)
+        on_made = self._scores(made, made_features)
+        anchors = [losses.uncorrelation(made[side], real[1 - side]) for side in SIDES]
+        textures = [
+            losses.batch_texture(*maps) for maps in zip(made_features, real_features, strict=True) if maps[0]
+        ]
+        terms = {
+            "adversarial": weights.adversarial * losses.least_squares(on_made, 1),
+            "cycle": weights.cycle * torch.stack(list(map(losses.pixel, back, real))).sum(),
+            "texture": weights.texture * torch.stack(textures).sum(),
+            "anchor": weights.anchor * torch.stack(anchors).sum(),
+        }
+        yield "generator", terms
+        yield "critic", {"critic": losses.critic(on_made, self._scores(real, real_features)) / 2}
+
+    def _features(self, images: Sequence[Tensor]) -> list[list[Tensor]]:
+        """ImageNet's features say little about SAR, so only pictures pay for them."""
+        return [
+            self.backbone(as_rgb(images[side])) if self.sides[side].takes_pictures else [] for side in SIDES
+        ]
+
+    def _scores(self, images: Sequence[Tensor], features: Sequence[list[Tensor]]) -> list[Tensor]:
+        return [scores for side in SIDES for scores in self.critics[side](images[side], features[side])]

@@ -1,0 +1,85 @@
+"""The processes that train one run together. Mostly there is one."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.strategies.ddp import DDPStrategy
+from torch import Tensor, distributed
+
+from sarlight.networks.devices import choose_device, has_bf16
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+PATIENCE = timedelta(hours=12)
+"""The others wait while the leader packs the data."""
+
+
+def is_launched() -> bool:
+    """Whether torchrun or `--devices` started this process as one of several."""
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1 and "LOCAL_RANK" in os.environ
+
+
+def is_follower() -> bool:
+    return is_launched() and os.environ["RANK"] != "0"
+
+
+class Team:
+    """The leader alone writes files. bf16 is used only where the hardware has it; elsewhere it is slower."""
+
+    def __init__(self, device: str) -> None:
+        chosen = choose_device(device)
+        layout: dict[str, Any] = {"devices": 1}
+        if is_launched():
+            size = int(os.environ["WORLD_SIZE"])
+            local = int(os.environ.get("LOCAL_WORLD_SIZE", size))
+            os.environ["NODE_RANK"] = str(int(os.environ["RANK"]) // local)
+            strategy = DDPStrategy(cluster_environment=LightningEnvironment(), timeout=PATIENCE)
+            layout = {"devices": local, "num_nodes": size // local, "strategy": strategy}
+        precision: Any = "bf16-mixed" if has_bf16(chosen) else "32-true"
+        self.fabric = Fabric(accelerator=chosen.type, precision=precision, **layout)
+        if is_launched():
+            self.fabric.launch()
+        self.device, self.size, self.rank = (
+            self.fabric.device,
+            self.fabric.world_size,
+            self.fabric.global_rank,
+        )
+        self.is_leader = self.rank == 0
+
+    def lead(self, work: Callable[[], Result]) -> Result:
+        """The leader does the work, and all get its result."""
+        result: Any = work() if self.is_leader else None
+        return self.fabric.broadcast(result)  # type: ignore[no-any-return]
+
+    def share_out(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Each process does some of the items, and all get every result."""
+        parts = [[work(item) for item in items[self.rank :: self.size]]] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(parts, parts[0])
+        return [parts[number % self.size][number // self.size] for number in range(len(items))]
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor by its mean over the processes, in one exchange.
+
+        PyTorch's DistributedDataParallel wrapper expects one backward pass for each forward pass,
+        and a discriminator here has two.
+        """
+        if self.size > 1:
+            means: Any = self.fabric.all_reduce(torch.cat([tensor.flatten() for tensor in tensors]))
+            for tensor, mean in zip(tensors, means.split([t.numel() for t in tensors]), strict=True):
+                tensor.copy_(mean.view(tensor.shape))
+
+
+def batch_mean(values: Tensor) -> Tensor:
+    """The mean over the first axis of the whole team's batch. Its gradients are right once averaged."""
+    mine = values.mean(0)
+    if not distributed.is_initialized():
+        return mine
+    distributed.all_reduce(total := mine.detach().clone())
+    return mine + (total / distributed.get_world_size() - mine.detach())
