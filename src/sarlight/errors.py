@@ -1,5 +1,8 @@
 """The errors that a user can put right. Each message is one line: the cause, then the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SarlightError(Exception):
     """Base of every error that sarlight raises on purpose."""
@@ -27,3 +30,19 @@ class DatasetError(SarlightError):
 
 class TrainingError(SarlightError):
     """A recipe or run folder cannot be used, or training diverged."""
+
+
+class ClusterError(SarlightError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
+@contextmanager
+def needs_extra(feature: str, extra: str) -> Iterator[None]:
+    """Around the import of an optional part."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SarlightError(
+            f"{feature} needs {error.name}, which is not installed; in sarlight's folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error

@@ -6,23 +6,28 @@ from typing import Any
 
 from sarlight.datasets.layout import Dataset
 from sarlight.errors import InputError
-from sarlight.model.engine import Model, names_bundled
+from sarlight.model.engine import BUNDLED, Model, names_bundled
 from sarlight.model.run import RunFolder
-from sarlight.outputs import StrPath
 from sarlight.rasters.description import describe_raster
+from sarlight.rasters.locations import Locations, as_locations
+from sarlight.rasters.products import is_product
 
 
 def info(
-    path: StrPath | None = None, *, pol: str | Sequence[str] | None = None, units: str | None = None
+    path: Locations | None = None, *, pol: str | Sequence[str] | None = None, units: str | None = None
 ) -> dict[str, Any]:
     """Describe a scene, picture, dataset, run or model; by default the bundled model.
 
-    The key "kind" says which it is. `pol` and `units` apply to a scene, as in `translate`.
+    The key "kind" says which it is. A scene may be several files, with `pol` and `units` as in `translate`.
     """
-    if path is None or names_bundled(path) or Path(path).suffix.lower() == ".onnx":
+    files = as_locations(BUNDLED if path is None else path)
+    path = files[0]
+    if len(files) > 1 or not isinstance(path, Path) or is_product(path):
+        return describe_raster(files, pol, units)
+    if names_bundled(path) or path.suffix.lower() == ".onnx":
         return {"kind": "model"} | Model(path).describe()
-    if not (path := Path(path)).is_dir():
-        return describe_raster(path, pol, units)
+    if not path.is_dir():
+        return describe_raster(files, pol, units)
     if (run := RunFolder(path)).is_run():
         return {"kind": "run"} | (Model(path).describe() if run.model.exists() else {}) | run.describe()
     if Dataset.is_at(path):

@@ -1,15 +1,24 @@
 """Files that appear whole or not at all."""
 
 import os
-import tempfile
+import re
+import shutil
+import time
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
+
+from filelock import FileLock
 
 from sarlight.errors import InputError, OutputError
 
 StrPath: TypeAlias = str | os.PathLike[str]
+
+_SCRATCH = re.compile(r"(\.sarlight-[0-9a-f]{32})(\.lock)?")
+_SWEEP_SECONDS = 60
+_next_sweep: dict[Path, float] = {}
 
 
 def as_paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
@@ -39,10 +48,57 @@ def staged(output: Path) -> Iterator[Path]:
     """
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".sarlight-", dir=output.parent) as scratch:
-            yield Path(scratch, output.name)
-            for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == output.name):
+        with scratch_folder(output.parent) as scratch:
+            yield scratch / output.name
+            for path in sorted(scratch.iterdir(), key=lambda path: path.name == output.name):
                 path.replace(output.with_name(path.name))
     except OSError as error:
-        cause = error.strerror or error
-        raise OutputError(f"Cannot write {output} ({cause}); check the folder and its free space.") from error
+        raise cannot_write(output, error) from error
+
+
+def cannot_write(output: Path, error: OSError) -> OutputError:
+    return OutputError(
+        f"Cannot write {output} ({error.strerror or error}); check the folder and its free space."
+    )
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent`. It goes on leaving, or if this process is killed, in a later `sweep`."""
+    # Listing a folder for each of thousands of outputs would take quadratic time.
+    if time.monotonic() > _next_sweep.get(parent.absolute(), -1):
+        sweep(parent)
+    scratch = parent / f".sarlight-{uuid.uuid4().hex}"
+    with _holding(scratch):
+        scratch.mkdir(0o700)
+        yield scratch
+
+
+def sweep(folder: Path) -> None:
+    """Remove the scratch folders of writers that are gone, which the system has taken their locks from."""
+    _next_sweep[folder.absolute()] = time.monotonic() + _SWEEP_SECONDS
+    with suppress(OSError):
+        for name in {match[1] for entry in os.listdir(folder) if (match := _SCRATCH.fullmatch(entry))}:  # noqa: PTH208
+            scratch = folder / name
+            with suppress(OSError):  # a live writer's, or another user's
+                # A writer makes its lock file, locks it, and only then makes the folder.
+                if scratch.is_dir() or time.time() - _lock_of(scratch).stat().st_mtime > _SWEEP_SECONDS:
+                    with _holding(scratch):
+                        pass
+
+
+def _lock_of(scratch: Path) -> Path:
+    return scratch.with_name(f"{scratch.name}.lock")
+
+
+@contextmanager
+def _holding(scratch: Path) -> Iterator[None]:
+    """Lock a scratch folder's name, and remove the folder afterwards."""
+    lock = FileLock(_lock_of(scratch), timeout=0)
+    lock.acquire()
+    try:
+        yield
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+        _lock_of(scratch).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Work spread over this machine's cores."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,14 +14,24 @@ MAX_THREADS = 8
 """Each thread holds a tile's working memory, and more would wait for the file anyway."""
 
 
+_this_thread = threading.local()
+
+
 def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, MAX_THREADS)
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Unlike `Executor.map`, this works only a little ahead of the caller."""
-    pool = ThreadPoolExecutor(threads := thread_count())
+    """Results in order. Unlike `Executor.map`, this works only a little ahead of the caller.
+
+    Called from within such work, it starts no further threads, since every core has one.
+    """
+    if hasattr(_this_thread, "is_pooled"):
+        yield from map(work, items)
+        return
+    threads = thread_count()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_pooled", True))
     ahead: deque[Future[Result]] = deque()
     try:
         for item in items:

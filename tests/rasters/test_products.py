@@ -13,7 +13,7 @@ import sarlight
 from sarlight.errors import InputError
 from sarlight.model.tiling import Window, tiles
 from sarlight.rasters.scene import Scene
-from sarlight.rasters.source import open_files
+from sarlight.rasters.source import ArraySource, open_files
 
 DB = scene().db
 WHOLE = Window(0, 0, *DB.shape[1:])
@@ -58,7 +58,7 @@ def test_a_safe_gives_the_picture_of_its_backscatter_and_says_where_it_came_from
         tags, (gcps, crs) = picture.tags(), picture.gcps
     assert (len(gcps), gcps[0].row, crs) == (20, 0.5, "EPSG:4326")
     facts = ("SOURCE", "BACKSCATTER", "ACQUISITION_TIME", "ORBIT", "ORBIT_DIRECTION")
-    expected = [f"{NAME}.zip", "sigma0", "2021-01-19T03:16:53.5Z", "36201", "DESCENDING"]
+    expected = [NAME, "sigma0", "2021-01-19T03:16:53.5Z", "36201", "DESCENDING"]
     assert [tags[f"SARLIGHT_{fact}"] for fact in facts] == expected
 
 
@@ -178,7 +178,8 @@ def test_complex_data_is_detected_and_multilooked(tmp_path):
     rng = np.random.default_rng(0)
     speckle = (rng.standard_normal((2, 768, 1024)).T @ [1, 1j]).T / 2**0.5
     single_look = (speckle * AMPLITUDE.repeat(2, 0).repeat(2, 1) * 300).astype("c8")
-    result = sarlight.translate(write(tmp_path / "a.tif", single_look), tmp_path / "out.tif")
+    opened = Scene(ArraySource(single_look))
+    opened.fit_pixel_size((10, 30))
     power = (np.abs(single_look) ** 2).reshape(384, 2, 512, 2).mean((1, 3))
-    assert result.looks == (2, 2)
-    assert np.abs(read(result.output)[0] - sarlight.translate(power**0.5, units="amplitude")).mean() < 1
+    difference = opened.read(WHOLE) - Scene(ArraySource(power), units="power").read(WHOLE)
+    assert np.abs(difference).max() < 0.5  # levelled as one look, it would be 2 dB too bright

@@ -50,6 +50,10 @@ MISTAKES = {
     "all zero": (lambda d: [write(d / "a.tif", DB * 0)], "every pixel is nodata"),
     "all black": (lambda d: [picture(d / "a.png", eight_bit(DB[0]) * 0)], "every pixel is nodata"),
     "a colour photo": (lambda d: [picture(d / "a.jpg", truth_for(scene()))], "colour picture"),
+    "a 16-bit colour photo": (
+        lambda d: [write(d / "a.tif", truth_for(scene()).transpose(2, 0, 1).astype("u2") * 40)],
+        "it is a colour picture",
+    ),
     "ambiguous units": (lambda d: [write(d / "a_vv.tif", smooth_sea_or_forest())], "--units"),
     "dB times 100": (lambda d: [write(d / "a.tif", (DB * 100).astype("i2"))], "scale"),
     "dB times 100, given as dB": (

@@ -5,16 +5,17 @@ again, which takes longer than the translation. This writes the same layout from
 """
 
 import io
-import warnings
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rasterio
 import tifffile
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
 
+from sarlight.rasters.gdal import georeferencing_optional
 from sarlight.rasters.grid import Grid
 from sarlight.rasters.pyramid import BLOCK_PX, Pyramid
 
@@ -31,7 +32,7 @@ CLASSIC_TIFF_BYTES = 4 * 10**9
 
 def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Any]:
     """The TIFF tags in which GDAL would state this place and metadata, taken from a one-pixel file."""
-    with MemoryFile() as memory, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+    with MemoryFile() as memory, georeferencing_optional():
         with memory.open(
             driver="GTiff", width=1, height=1, count=3, dtype="uint8", **grid.georeferencing
         ) as pixel:
@@ -94,3 +95,17 @@ def write_cog(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) ->
             offsets, sizes = zip(*places[(page.imagelength, page.imagewidth), page.is_mask], strict=True)
             page.tags["TileOffsets"].overwrite(offsets)
             page.tags["TileByteCounts"].overwrite(sizes)
+
+
+def tags_if_whole(path: Path) -> dict[str, str]:
+    """The tags of a picture. There are none if it is missing, or if a copy was cut short."""
+    if not path.is_file():
+        return {}
+    try:
+        with georeferencing_optional(), rasterio.open(path, driver="GTiff") as file:
+            file.read_masks(
+                1, window=((file.height - 1, file.height), (file.width - 1, file.width))
+            )  # the last block
+            return dict(file.tags())
+    except RasterioError:
+        return {}

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from sarlight.errors import AmbiguousInputError
-from sarlight.rasters.naming import acquisition
-from sarlight.rasters.scene import SYNTHETIC_TAG, Scene
+from sarlight.rasters.locations import Location
+from sarlight.rasters.naming import acquisition, check_one_scene
+from sarlight.rasters.placement import Placement, bounds_of
+from sarlight.rasters.scene import SYNTHETIC_TAG, ColourError, Scene
 from sarlight.rasters.source import open_files
 
 
-def describe_raster(path: Path, pol: str | Sequence[str] | None, units: str | None) -> dict[str, Any]:
+def describe_raster(
+    files: Sequence[Location], pol: str | Sequence[str] | None, units: str | None
+) -> dict[str, Any]:
     """A scene as translation would read it, or one of our pictures with its tags."""
-    with open_files([path]) as source:
+    if pol is None:
+        check_one_scene(files, "describe each alone")
+    with open_files(files) as source:
         grid, first, size_m = source.grid, source.bands[0], source.grid.pixel_size_m()
         facts = {
             "width": grid.width,
@@ -23,6 +28,8 @@ def describe_raster(path: Path, pol: str | Sequence[str] | None, units: str | No
             "georeferenced_by": [key for key in grid.georeferencing if key != "crs"],
             "pixel_size_m": size_m and [round(side, 2) for side in size_m],
         }
+        if grid.is_placed:
+            facts["bbox"] = [round(degrees, 5) for degrees in bounds_of(*Placement(grid).footprint())]
         if SYNTHETIC_TAG in first.tags:
             ours = {key: value for key, value in first.tags.items() if key.startswith("SARLIGHT_")}
             return {"kind": "picture"} | facts | {"tags": ours}
@@ -33,6 +40,9 @@ def describe_raster(path: Path, pol: str | Sequence[str] | None, units: str | No
             facts["bands"] = [
                 {key: value for key, value in asdict(band).items() if key != "info"} for band in scene.bands
             ]
+            facts["notes"], first = scene.notes, scene.bands[0].info
+        except ColourError:
+            return {"kind": "colour picture"} | facts
         except AmbiguousInputError as error:
             facts["ambiguous"] = str(error)
         return {"kind": "scene"} | facts | acquisition(first)

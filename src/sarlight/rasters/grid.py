@@ -14,7 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.rpc import RPC
 from rasterio.transform import Affine, RPCTransformer, from_gcps
 
-from sarlight.model.tiling import Window
+from sarlight.model.tiling import Window, tiles
 from sarlight.rasters import plausibility
 
 EARTH_RADIUS_M = 6_371_000
@@ -27,6 +27,12 @@ _FINEST_M = 0.001
 def near_longitude(longitudes: NDArray[np.float64], reference: float) -> NDArray[np.float64]:
     """The same meridians, within half a turn of `reference`."""
     return np.asarray(longitudes - 360 * np.rint((longitudes - reference) / 360))
+
+
+def tiles_of(area: Window, tile_px: int) -> list[Window]:
+    """Windows that cover an area from its corner on."""
+    parts = tiles(area.height, area.width, tile_px)
+    return [part._replace(row=area.row + part.row, col=area.col + part.col) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,10 @@ class Grid:
     @property
     def is_placed(self) -> bool:
         return self._is_on_earth or self.rpcs is not None
+
+    @property
+    def why_unplaced(self) -> str:
+        return f"its georeferencing is bogus ({self.doubt})" if self.doubt else "it is not georeferenced"
 
     @property
     def is_too_large(self) -> bool:

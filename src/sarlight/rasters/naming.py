@@ -3,9 +3,15 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
+from sarlight.errors import InputError
 from sarlight.radiometry.polarisation import POLARISATION_TOKEN, named_in
-from sarlight.rasters.source import BandInfo
+from sarlight.rasters.bands import BandInfo
+from sarlight.rasters.locations import Location
+from sarlight.rasters.products import is_product, product_name
+
+Place = TypeVar("Place", bound=Location)
 
 _TIME_TAGS = ("ACQUISITION_START_TIME", "ACQUISITION_START_UTC", "ZERO_DOPPLER_START_TIME")
 _ORBIT_TAGS = {
@@ -14,19 +20,52 @@ _ORBIT_TAGS = {
 }
 
 
-def group_by_scene(paths: Sequence[Path]) -> list[list[Path]]:
-    """Files whose names differ only in their polarisation are one scene.
+def _without_polarisation(stem: str) -> str:
+    """The measurement files of a Sentinel-1 product differ in their running numbers too."""
+    return re.sub(r"^(s1.-.*)-\d{3}(-cog)?$", r"\1", POLARISATION_TOKEN.sub("*", stem))
 
-    So are the measurement files of a Sentinel-1 product, whose running numbers differ too.
-    """
-    scenes: dict[str, list[Path]] = {}
-    for path in dict.fromkeys(paths):
-        name = POLARISATION_TOKEN.sub("*", path.stem)
-        name = re.sub(r"^(s1.-.*)-\d{3}(-cog)?$", r"\1", name)
-        if not named_in(path.stem):
-            name = str(path)
-        scenes.setdefault(name, []).append(path)
+
+def group_by_scene(locations: Sequence[Place]) -> list[list[Place]]:
+    """Files whose names differ only in their polarisation are one scene."""
+    scenes: dict[object, list[Place]] = {}
+    for location in dict.fromkeys(locations):
+        is_band = named_in(location.stem) and not is_product(location)
+        scenes.setdefault(_without_polarisation(location.stem) if is_band else location, []).append(location)
     return list(scenes.values())
+
+
+def check_one_scene(locations: Sequence[Location], fix: str) -> None:
+    for location in locations:
+        if isinstance(location, Path) and not location.exists():
+            raise InputError(f"{location} does not exist; check the path.")
+    if len(scenes := group_by_scene(locations)) > 1:
+        raise InputError(
+            f"{scenes[0][0]} and {scenes[1][0]} look like different scenes; {fix}, or name them with --pol "
+            "if they are bands of one."
+        )
+
+
+def _is_one_band(location: Location) -> bool:
+    return len(named_in(location.stem)) == 1 and not is_product(location)
+
+
+def scene_key(location: Location) -> object:
+    """The same for the files of one scene, among the files of many folders."""
+    if not _is_one_band(location):
+        return location
+    folder = POLARISATION_TOKEN.sub("*", str(location.parent))
+    return folder, _without_polarisation(location.stem), location.suffix.lower()
+
+
+def scene_name(location: Location) -> str:
+    """A file name without the polarisation; that of the folder, if nothing else is left."""
+    if is_product(location):
+        name = product_name(location)
+    elif _is_one_band(location):
+        name = re.sub(r"^\*[-_. ]?|[-_. ]?\*", "", _without_polarisation(location.stem))
+    else:
+        name = location.stem
+    return name or Path(str(location.parent)).name or "scene"
 
 
 def acquisition(band: BandInfo) -> dict[str, str]:

@@ -51,8 +51,7 @@ class Placement:
 
     def __init__(self, grid: Grid) -> None:
         if not grid.is_placed:
-            cause = f"is bogus ({grid.doubt})" if grid.doubt else "is missing"
-            raise InputError(f"its georeferencing {cause}; it cannot be put on a map.")
+            raise InputError(f"{grid.why_unplaced}; give a georeferenced scene.")
         self._grid, self._lock, self._height_m = grid, threading.Lock(), 0.0
         if grid.transform and grid.crs:
             self._crs, self._transformer = grid.crs, AffineTransformer(grid.transform)

@@ -29,6 +29,10 @@ _COLOUR_ADVICE = (
 )
 
 
+class ColourError(InputError):
+    """A colour picture was given for SAR."""
+
+
 def is_too_coarse(pixel_m: float, range_m: tuple[float, float]) -> bool:
     return pixel_m > range_m[1] * PIXEL_SIZE_TOLERANCE * 1.01
 
@@ -82,7 +86,7 @@ class Scene:
                 self.bands = interpret(self.source.bands, cells, pol, units)
             except AmbiguousInputError:
                 if self.is_colour and pol is None:
-                    raise InputError(_COLOUR_ADVICE) from None
+                    raise ColourError(_COLOUR_ADVICE) from None
                 raise
 
     @property
@@ -109,7 +113,7 @@ class Scene:
                 and not takes_colour
                 and self.bands[0].polarisation_from not in ("option", "metadata")
             ):
-                raise InputError(_COLOUR_ADVICE)
+                raise ColourError(_COLOUR_ADVICE)
             return encoding.feeds(self.polarisations, calibrated=self.calibrated)
 
     def fit_pixel_size(self, range_m: tuple[float, float] | None) -> None:
@@ -140,6 +144,15 @@ class Scene:
         scene = copy.copy(self)
         scene.looks, scene.grid = (rows, cols), self.source.grid.multilooked(rows, cols)
         return scene
+
+    @property
+    def source_rows_per_row(self) -> float:
+        """How many rows of the source a square window reads, for each of its own."""
+        return self.looks[0]
+
+    def in_reading_order(self, windows: list[Window]) -> list[Window]:
+        """The order in which the source's rows are decoded only once."""
+        return windows
 
     def to_linear(self, values: Floats) -> Floats:
         """What `read` gave, in the form that may be averaged: power."""

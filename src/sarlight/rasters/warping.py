@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sarlight.errors import InputError
 from sarlight.model.tiling import Window, tiles
 from sarlight.radiometry.encoding import Encoding, Feed
 from sarlight.radiometry.units import Floats
-from sarlight.rasters.grid import Grid
+from sarlight.rasters.grid import WGS84, Grid
 from sarlight.rasters.placement import Placement, Points
 from sarlight.rasters.scene import Scene
 
@@ -53,19 +53,20 @@ def between_points(values: Points, window: Window, step_px: int) -> Points:
     return np.asarray(whole.reshape(*values.shape[:-2], -1, window.width)[..., top : top + window.height, :])
 
 
-def flat_geometry(source: Grid, target: Grid) -> Geometry:
-    """By the two grids' own georeferencing, which knows nothing of the relief between control points."""
-    there, here = Placement(source), Placement(target)
-    crs = target.crs or source.crs
+class Flat:
+    """The `Geometry` of two grids' own georeferencing, which knows no relief between control points."""
 
-    def geometry(window: Window) -> Points:
-        centres = lattice_centres(lattice_points(window, LATTICE_PX), LATTICE_PX)
-        places = np.stack(there.to_pixels(crs, *here.to_ground(crs, *centres)))
+    def __init__(self, source: Grid, target: Grid) -> None:
+        self._there, self._here, self._crs = Placement(source), Placement(target), target.crs or WGS84
+
+    def at(self, rows: ArrayLike, cols: ArrayLike) -> Points:
+        places = np.stack(self._there.to_pixels(self._crs, *self._here.to_ground(self._crs, rows, cols)))
         # Rounded, so that pixels which coincide do so exactly.
-        places = np.where(np.isfinite(places), np.rint(places * 1024) / 1024, np.nan)
-        return between_points(places, window, LATTICE_PX)
+        return np.where(np.isfinite(places), np.rint(places * 1024) / 1024, np.nan)
 
-    return geometry
+    def __call__(self, window: Window) -> Points:
+        centres = lattice_centres(lattice_points(window, LATTICE_PX), LATTICE_PX)
+        return between_points(self.at(*centres), window, LATTICE_PX)
 
 
 class Warped(Scene):
@@ -77,9 +78,17 @@ class Warped(Scene):
 
     def __init__(self, scene: Scene, grid: Grid, geometry: Geometry | None = None) -> None:
         with scene.named_errors():
-            self._geometry = geometry or flat_geometry(scene.source.grid, grid)
+            self._flat = Flat(scene.source.grid, grid)
+            row, col = grid.height / 2, grid.width / 2
+            centre = self._flat.at([row, row + 1, row], [col, col, col + 1])
+            # How far a step down and a step across go, in the source's rows and in its columns.
+            self._steps = np.nan_to_num(centre[:, 1:] - centre[:, :1], nan=1)
+            rows, cols = (max(int(1.05 * np.hypot(*steps)), 1) for steps in self._steps)
+            if rows * cols > self.MAX_LOOKS:
+                raise InputError(f"a new pixel would span {rows} x {cols} of its own; choose finer ones.")
+        self._geometry = geometry or self._flat
         self.source, self.bands, self.is_colour, self.grid = scene.source, scene.bands, scene.is_colour, grid
-        self._scene = scene.averaged(*_looks(scene.source.grid, grid))
+        self._scene = scene.averaged(rows, cols)
         self.looks = self._scene.looks
 
     @property
@@ -89,6 +98,16 @@ class Warped(Scene):
     @property
     def notes(self) -> list[str]:
         return self._scene.notes
+
+    @property
+    def source_rows_per_row(self) -> float:
+        return float(np.abs(self._steps[0]).sum())
+
+    def in_reading_order(self, windows: list[Window]) -> list[Window]:
+        """A row of the map crosses thousands of the source's, which would not all stay in the cache."""
+        rows, cols, heights, widths = np.transpose(windows)
+        source_rows = self._flat.at(rows + heights.max() / 2, cols + widths.max() / 2)[0]
+        return [windows[number] for number in np.argsort(source_rows, kind="stable")]
 
     def feeds(self, encoding: Encoding) -> list[Feed | None]:
         return self._scene.feeds(encoding)
@@ -117,18 +136,6 @@ class Warped(Scene):
             values[:, *piece.slices()] = self._scene.from_linear(
                 _bilinear(linear, area, places[:, *piece.slices()])
             )
-
-
-def _looks(source: Grid, target: Grid) -> tuple[int, int]:
-    """How many whole rows and columns of the source a pixel of the target spans."""
-    there, here = Placement(source), Placement(target)
-    crs, row, col = target.crs or source.crs, target.height / 2, target.width / 2
-    rows, cols = there.to_pixels(crs, *here.to_ground(crs, [row, row + 1, row], [col, col, col + 1]))
-    spans = np.nan_to_num([np.hypot(*(axis[1:] - axis[0])) for axis in (rows, cols)], nan=1, posinf=1)
-    looks = np.maximum(spans * 1.05, 1).astype(int)
-    if looks.prod() > Scene.MAX_LOOKS:
-        raise InputError(f"A new pixel would span {looks[0]} x {looks[1]} of the scene's; choose finer ones.")
-    return int(looks[0]), int(looks[1])
 
 
 def _area_around(places: Points, grid: Grid) -> Window | None:

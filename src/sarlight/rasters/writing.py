@@ -2,7 +2,6 @@
 
 import tempfile
 import uuid
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import Any
 
 import rasterio
 import rasterio.shutil
-from rasterio.errors import NotGeoreferencedWarning
 
 from sarlight.errors import OutputError
 from sarlight.rasters.cog import write_cog
+from sarlight.rasters.gdal import georeferencing_optional
 from sarlight.rasters.grid import Grid
 from sarlight.rasters.pyramid import Pyramid
 
@@ -24,7 +23,9 @@ _SIDECARS = (".aux.xml", ".ovr", ".msk")
 
 def driver_for(output: Path) -> str:
     if (driver := DRIVERS.get(output.suffix.lower())) is None:
-        raise OutputError(f"{output} names no picture format; end it in .tif, .png or .jpg.")
+        raise OutputError(
+            f"{output} names no picture format; end it in .tif, .png or .jpg, or in / for a folder."
+        )
     return driver
 
 
@@ -60,7 +61,7 @@ def _convert(cog: Path, path: Path, has_gaps: bool, georeferenced: bool, tags: d
         options = {"ZLEVEL": 1, "WRITE_METADATA_AS_TEXT": True}
     with (
         rasterio.Env(GDAL_PAM_ENABLED=georeferenced),
-        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        georeferencing_optional(),
     ):
         try:
             with rasterio.open(cog) as picture:

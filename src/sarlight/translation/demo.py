@@ -1,12 +1,15 @@
 """`demo`: the main job, on a simulated scene."""
 
+import time
 from pathlib import Path
 
+from sarlight.model.engine import Model
 from sarlight.outputs import StrPath, check_free, staged
 from sarlight.progress import Progress, silent
+from sarlight.translation.options import Options
 from sarlight.translation.provenance import Translation
 from sarlight.translation.simulation import simulate
-from sarlight.translation.translate import translate
+from sarlight.translation.translate import translate_one
 
 DEFAULT_FOLDER = Path("sarlight-demo")
 
@@ -20,4 +23,5 @@ def demo(
         check_free(path, overwrite=overwrite)
     with staged(scene) as scratch:
         simulate().save(scratch)
-    return translate(scene, picture, preview=True, overwrite=overwrite, progress=progress)
+    options, started = Options(preview=True, overwrite=overwrite), time.perf_counter()
+    return translate_one([scene], picture, options, Model(), progress, started)

@@ -8,9 +8,13 @@ from sarlight import __version__
 from sarlight.model.engine import Model
 from sarlight.radiometry.polarisation import POLARISATIONS
 from sarlight.radiometry.units import Scaling
+from sarlight.rasters.locations import Location
 from sarlight.rasters.naming import acquisition
+from sarlight.rasters.products import is_product, product_name
 from sarlight.rasters.scene import SYNTHETIC_TAG, Scene
+from sarlight.translation.framing import Frame
 
+FINGERPRINT_TAG = "SARLIGHT_FINGERPRINT"
 NOTICE = "Synthetic picture, painted by a neural network. It is no evidence of what is on the ground."
 
 
@@ -28,15 +32,21 @@ class UsedBand:
 
 @dataclass(frozen=True)
 class Translation:
-    """`looks` is how many rows and columns of the input were averaged into each pixel."""
+    """`looks` is how many rows and columns of the input were averaged into each pixel.
 
-    inputs: list[Path]
+    `geometry` says how the picture was put on its grid, and `notes` what else was decided.
+    """
+
+    inputs: list[Location]
     output: Path
     preview: Path | None
+    stac: Path | None
     height: int
     width: int
     bands: list[UsedBand]
     looks: tuple[int, int]
+    geometry: str
+    notes: list[str]
     model_sha256: str
     seconds: float
 
@@ -63,21 +73,36 @@ def used_bands(scene: Scene, model: Model) -> list[UsedBand]:
     return used
 
 
-def tags_for(scene: Scene, model: Model, inputs: list[Path]) -> dict[str, str]:
+def _name(location: Location) -> str:
+    return product_name(location) if is_product(location) else location.name
+
+
+def tags_for(
+    frame: Frame, model: Model, inputs: list[Location], dem: Location | None, fingerprint: str
+) -> dict[str, str]:
     """Files are named without their folders, which are no business of whoever gets the picture."""
+    scene = frame.scene
     info = scene.bands[0].info if scene.bands else scene.source.bands[0]
     facts = {
         "notice": NOTICE,
         "version": __version__,
         "model": model.path.name,
         "model_sha256": model.sha256,
-        "source": ", ".join(path.name for path in inputs),
+        "source": ", ".join(map(_name, inputs)),
         "bands": json.dumps([asdict(band) for band in used_bands(scene, model)]),
         "looks": "{} x {}".format(*scene.looks),
-        "backscatter": "not stated" if scene.calibrated else "uncalibrated, levelled",
+        "geometry": frame.geometry,
+        "fingerprint": fingerprint,
+        "backscatter": "not stated",
     } | acquisition(info)
     if model.card.encoding.takes_pictures:
         del facts["backscatter"], facts["bands"]
+    if not scene.calibrated:
+        facts["backscatter"] = "uncalibrated, levelled"
+    if dem:
+        facts["dem"] = dem.name
+    if scene.notes:
+        facts["notes"] = " ".join(scene.notes)
     if "SARLIGHT_SIMULATED" in info.tags:
         facts["simulated"] = info.tags["SARLIGHT_SIMULATED"]
     # File names may hold bytes that are no text.

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from sarlight.errors import InputError
 from sarlight.model.engine import Model
 from sarlight.model.painting import Mask, Painter, Pixels
-from sarlight.model.tiling import Window, round_up, tiles
+from sarlight.model.tiling import Window, round_up
 from sarlight.parallel import in_threads
 from sarlight.progress import Progress
 from sarlight.radiometry.units import Floats
+from sarlight.rasters.grid import tiles_of
 from sarlight.rasters.pyramid import BLOCK_PX
 from sarlight.rasters.scene import Scene
 
@@ -24,9 +25,18 @@ def tile_size(tile_px: int) -> int:
 
 
 def stream(
-    scene: Scene, model: Model, sink: Callable[[Window, Pixels, Mask], None], tile_px: int, progress: Progress
+    scene: Scene,
+    model: Model,
+    sink: Callable[[Window, Pixels, Mask], None],
+    tile_px: int,
+    progress: Progress,
+    area: Window | None = None,
 ) -> None:
-    """Paint every tile and hand it to `sink`, which is called from several threads."""
+    """Paint every tile and hand it to `sink`, which is called from several threads.
+
+    Given an `area`, the tiles count from its corner, and have the pixels that the whole picture has there.
+    """
+    area = area or Window(0, 0, scene.grid.height, scene.grid.width)
     encoding = model.card.encoding
     feeds = scene.feeds(encoding)
 
@@ -36,14 +46,21 @@ def stream(
     paint = Painter(model.run, model.card, read, (scene.grid.height, scene.grid.width))
 
     def work(window: Window) -> bool:
-        picture, valid = paint(window)
-        sink(window, picture, valid)
+        # The network gives the same pixel only where it starts on the grid of its stride.
+        rows, cols = (start % model.card.stride_px for start in window[:2])
+        picture, valid = paint(
+            Window(window.row - rows, window.col - cols, window.height + rows, window.width + cols)
+        )
+        picture, valid = picture[rows:, cols:], valid[rows:, cols:]
+        sink(window._replace(row=window.row - area.row, col=window.col - area.col), picture, valid)
         return bool(valid.any())
 
-    windows = tiles(scene.grid.height, scene.grid.width, tile_size(tile_px))
+    windows = scene.in_reading_order(tiles_of(area, tile_size(tile_px)))
     painted = False
     for done, any_valid in enumerate(in_threads(work, windows), 1):
         painted |= any_valid
         progress("Translating", done / len(windows))
     if not painted:
-        raise InputError(f"{scene.source.name}: no pixel is valid in every band; give one band alone.")
+        raise InputError(
+            f"{scene.source.name}: every pixel is nodata, in one band or more; check it, and the area."
+        )

@@ -1,117 +1,156 @@
-"""`translate`: from a SAR scene to a picture."""
+"""`translate`: from SAR scenes to pictures."""
 
 import os
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
-import rasterio
 from numpy.typing import NDArray
 
-from sarlight.errors import InputError
+from sarlight.errors import InputError, needs_extra
 from sarlight.model.engine import Model
 from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
-from sarlight.outputs import StrPath, as_paths, check_free, staged
+from sarlight.outputs import StrPath
 from sarlight.progress import Progress, silent
-from sarlight.rasters.naming import group_by_scene
+from sarlight.rasters.locations import Location, Locations, as_location, as_locations
+from sarlight.rasters.naming import check_one_scene
 from sarlight.rasters.picture import scene_for
 from sarlight.rasters.scene import Scene
-from sarlight.rasters.source import ArraySource, FileSource, open_files
-from sarlight.rasters.writing import driver_for, picture_file, sidecars_of
-from sarlight.translation.preview import Preview, input_levels
-from sarlight.translation.provenance import Translation, tags_for, used_bands
-from sarlight.translation.stream import DEFAULT_TILE_PX, stream, tile_size
+from sarlight.rasters.source import ArraySource
+from sarlight.rasters.writing import driver_for
+from sarlight.translation.batch import Batch, check_shared, run_here, sweep_all
+from sarlight.translation.job import Outputs, open_job
+from sarlight.translation.options import Options
+from sarlight.translation.planning import matches, plan
+from sarlight.translation.provenance import Translation
+from sarlight.translation.stream import DEFAULT_TILE_PX, stream
 
-_BASE_CACHE_BYTES = 48 << 20
+
+class _ForArrays(TypedDict, total=False):
+    model: StrPath | Model | None
+    pol: str | Sequence[str] | None
+    units: str | None
+    tile: int
+    device: str
+    progress: Progress
+
+
+class _ForFiles(_ForArrays, total=False):
+    any_resolution: bool
+    bbox: Sequence[float] | None
+    crs: str | None
+    resolution: float | None
+    like: StrPath | None
+    dem: StrPath | None
+    preview: bool
+    stac: bool
+    scheduler: str | None
+    overwrite: bool
 
 
 @overload
-def translate(
-    source: NDArray[Any],
-    *,
-    model: StrPath | Model | None = ...,
-    pol: str | Sequence[str] | None = ...,
-    units: str | None = ...,
-    tile: int = ...,
-    device: str = ...,
-    progress: Progress = ...,
-) -> Pixels: ...
+def translate(source: NDArray[Any], **options: Unpack[_ForArrays]) -> Pixels: ...
 
 
 @overload
-def translate(
-    source: StrPath | Sequence[StrPath],
-    output: StrPath,
-    *,
-    model: StrPath | Model | None = ...,
-    pol: str | Sequence[str] | None = ...,
-    units: str | None = ...,
-    any_resolution: bool = ...,
-    tile: int = ...,
-    device: str = ...,
-    preview: bool = ...,
-    overwrite: bool = ...,
-    progress: Progress = ...,
-) -> Translation: ...
+def translate(source: Locations, output: StrPath, **options: Unpack[_ForFiles]) -> Translation | Batch: ...
 
 
 def translate(
-    source: NDArray[Any] | StrPath | Sequence[StrPath],
+    source: NDArray[Any] | Locations,
     output: StrPath | None = None,
     *,
     model: StrPath | Model | None = None,
     pol: str | Sequence[str] | None = None,
     units: str | None = None,
     any_resolution: bool = False,
+    bbox: Sequence[float] | None = None,
+    crs: str | None = None,
+    resolution: float | None = None,
+    like: StrPath | None = None,
+    dem: StrPath | None = None,
     tile: int = DEFAULT_TILE_PX,
     device: str = "cpu",
     preview: bool = False,
+    stac: bool = False,
+    scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> Pixels | Translation:
-    """Paint a SAR scene as an optical picture.
+) -> Pixels | Translation | Batch:
+    """Paint SAR scenes as optical pictures.
 
-    A file, or one file per polarisation, is written to `output` (.tif, .png or .jpg). An array of
+    One scene (a product, a raster, or one raster per polarisation) is written to `output` (.tif, .png
+    or .jpg), and gives a `Translation`. If `output` is a folder or ends in a slash, any number of
+    scenes, folders and patterns give a `Batch`, which lists the scenes that failed. An array of
     (H, W) or (bands, H, W) comes back as (H, W, 3) bytes, black where it has no data.
-    `pol` and `units` are needed only where the input leaves them open. `tile` changes no pixel.
-    A loaded `Model` saves loading it for each call, and keeps its own device.
+
+    `pol` and `units` are needed only where the input leaves them open. `bbox` is west, south, east and
+    north in degrees. `crs`, `resolution`, `like` and `dem` put the picture on a new grid. `tile`
+    changes no pixel. A loaded `Model` saves loading it for each call, and keeps its own device.
     """
     started = time.perf_counter()
-    engine = model if isinstance(model, Model) else Model(model, device)
+    like_at, dem_at = (None if one is None else as_location(one) for one in (like, dem))
+    options = Options(
+        pol, units, any_resolution, bbox, crs, resolution, like_at, dem_at, tile, preview, stac, overwrite
+    )
+    # Only the workers need have the device.
+    engine = model if isinstance(model, Model) else Model(model, "cpu" if scheduler else device)
     if isinstance(source, np.ndarray):
-        if output is not None or preview:
-            raise InputError("An array is translated to an array; leave out output and preview.")
-        encoding = engine.card.encoding
-        if encoding.takes_pictures and source.ndim == 3 and source.shape[0] != 3 == source.shape[2]:
-            source = source.transpose(2, 0, 1)
-        return paint_scene(scene_for(ArraySource(source), encoding, pol, units), engine, tile, progress)[0]
+        if output is not None or preview or stac or scheduler or options.maps or bbox is not None:
+            raise InputError(
+                "An array is translated to an array; leave out output and the options for files."
+            )
+        return _translate_array(source, engine, options, progress)
     if output is None:
         raise InputError("A file is translated to a file; give the output's name.")
+    if os.fspath(output).startswith(("s3://", "http://", "https://")):
+        raise InputError("The output is a URL; write to a folder, and upload that.")
+    given, path = as_locations(source), Path(output)
+    if not os.fspath(output).endswith(("/", os.sep)) and not path.is_dir():
+        if scheduler:
+            raise InputError("--scheduler spreads a batch over a cluster; give -o DIR/.")
+        return translate_one(given, path, options, engine, progress, started)
 
-    inputs, output = as_paths(source), Path(output)
+    tasks = plan(given, path, options)
+    check_shared(path, options)
+    if scheduler:
+        with needs_extra("--scheduler", "cluster"):
+            from sarlight.translation.cluster import run_on_cluster
+        device = model.device if isinstance(model, Model) else device
+        outcomes = dict(run_on_cluster(scheduler, tasks, path, options, engine, device, progress))
+    else:
+        outcomes = dict(run_here(tasks, options, engine, progress))
+    sweep_all(tasks)  # after an earlier run that was killed, or a worker of this one
+    return Batch.of(path, [outcomes[number] for number in sorted(outcomes)], started)
+
+
+def translate_one(
+    given: Sequence[Location],
+    output: Path,
+    options: Options,
+    model: Model,
+    progress: Progress,
+    started: float,
+) -> Translation:
     driver_for(output)
-    preview_path = output.with_name(f"{output.stem}.preview.png") if preview else None
-    scenes = group_by_scene(inputs)
-    with open_files(scenes[0] if len(scenes) == 1 else inputs) as files:
-        if len(scenes) > 1 and pol is None:
-            raise InputError(
-                f"{scenes[0][0]} and {scenes[1][0]} look like different scenes; translate each alone, or "
-                "name them with --pol if they are bands of one."
-            )
-        for path in filter(None, (output, preview_path)):
-            check_free(path, overwrite=overwrite, inputs=[*files.files, engine.path])
-        with _block_cache(files, tile_size(tile)):
-            scene = scene_for(files, engine.card.encoding, pol, units)
-            bands = used_bands(scene, engine)
-            if not any_resolution:
-                scene.fit_pixel_size(engine.card.pixel_size_m)
-            _write(scene, engine, output, preview_path, tags_for(scene, engine, inputs), tile, progress)
-    size, seconds = (scene.grid.height, scene.grid.width), round(time.perf_counter() - started, 3)
-    return Translation(inputs, output, preview_path, *size, bands, scene.looks, engine.sha256, seconds)
+    inputs = list(dict.fromkeys(found for one in given for found in matches(one)))
+    outputs = Outputs.of(output, options)
+    if options.pol is None:
+        check_one_scene(inputs, "give -o DIR/ for a batch")
+    with open_job(inputs, options, model, started) as job:
+        job.check_free(list(outputs), overwrite=options.overwrite)
+        return job.run(outputs, progress)
+
+
+def _translate_array(array: NDArray[Any], model: Model, options: Options, progress: Progress) -> Pixels:
+    encoding = model.card.encoding
+    if encoding.takes_pictures and array.ndim == 3 and array.shape[0] != 3 == array.shape[2]:
+        array = array.transpose(2, 0, 1)
+    scene = scene_for(ArraySource(array), encoding, options.pol, options.units)
+    return paint_scene(scene, model, options.tile, progress)[0]
 
 
 def paint_scene(
@@ -126,39 +165,3 @@ def paint_scene(
 
     stream(scene, model, keep, tile, progress)
     return picture, valid
-
-
-def _block_cache(files: FileSource, tile_px: int) -> Any:
-    """Size GDAL's cache to the job, unless the user has. Its default is a share of all memory."""
-    if "GDAL_CACHEMAX" in os.environ or "GDAL_CACHEMAX" in rasterio.env.getenv():
-        return nullcontext()
-    return rasterio.Env(GDAL_CACHEMAX=_BASE_CACHE_BYTES + files.cache_bytes(tile_px + 256))
-
-
-def _write(
-    scene: Scene,
-    model: Model,
-    output: Path,
-    preview_path: Path | None,
-    tags: dict[str, str],
-    tile: int,
-    progress: Progress,
-) -> None:
-    grid, polarisation = scene.grid, scene.polarisations[0]
-    caption = " ".join(filter(None, ("Simulated" * ("SARLIGHT_SIMULATED" in tags), "SAR", polarisation)))
-    encoding = model.card.encoding
-    caption = "Input" if encoding.takes_pictures else caption
-    preview = Preview(grid.height, grid.width, caption) if preview_path else None
-    with staged(output) as scratch:
-        with picture_file(scratch, grid, tags) as pyramid:
-
-            def keep(window: Window, picture: Pixels, valid: Mask) -> None:
-                pyramid.add(window, picture, valid)
-                if preview:
-                    preview.add(window, input_levels(scene.read(window), polarisation), picture, valid)
-
-            stream(scene, model, keep, tile, progress)
-        if preview and preview_path:
-            preview.save(scratch.with_name(preview_path.name), tags)
-        for sidecar in sidecars_of(output):  # GDAL would apply an earlier picture's to the new one
-            sidecar.unlink(missing_ok=True)

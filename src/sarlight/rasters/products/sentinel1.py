@@ -86,6 +86,7 @@ class Sentinel1(FileSource):
         package.require(present or listed)
         channels = [_Channel(package, member) for member in present]
         self._channels = sorted(channels, key=lambda channel: is_cross(channel.polarisation))
+        self.package = package
         self.annotation: Element = self._channels[0].annotation
         names = [package.gdal_name(channel.measurement) for channel in self._channels]
         datasets = [stack.enter_context(open_raster(package.path, name)) for name in names]

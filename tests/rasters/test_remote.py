@@ -1,0 +1,103 @@
+"""COGs at URLs, from a server on this machine."""
+
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+import rasterio.shutil
+from helpers import UTM, read, run, scene, write
+from rasterio import warp
+
+import sarlight
+
+SECRET = "s3cr3t"
+
+
+class Ranges(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_HEAD(self):
+        path = self.server.folder / self.path.partition("?")[0].rpartition("/")[2]
+        content = path.read_bytes() if path.is_file() else b""
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        start, end = (int(asked[1]), int(asked[2]) + 1) if asked else (0, len(content))
+        refused = not content or ("expires" in self.path and start > len(content) / 2)
+        part = b"" if refused else content[start:end]
+        self.send_response(403 if refused else 206 if asked else 200)
+        self.send_header("Content-Length", str(len(part)))
+        self.send_header("Content-Range", f"bytes {start}-{start + len(part) - 1}/{len(content)}")
+        self.end_headers()
+        self.server.asked.append((self.path, self.headers.get("Authorization", "")))
+        return part
+
+    def do_GET(self):
+        self.server.sent += self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def cogs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cogs")
+    write(folder / "small_VV.tif", scene().db[0], tiled=True)
+    write(folder / "small_VH.tif", scene().db[1], tiled=True)
+    rasterio.shutil.copy(
+        write(folder / "a.tif", np.tile(scene().db[0], (6, 5)), ["VV"]),
+        folder / "large.tif",
+        "COG",
+        compress="none",
+        blocksize=256,
+    )
+    return folder
+
+
+@pytest.fixture
+def server(cogs, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as http:
+        http.folder, http.sent, http.asked, http.host = cogs, 0, [], f"127.0.0.1:{http.server_port}"
+        settings = {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", "AWS_S3_ENDPOINT": http.host}
+        settings |= {"AWS_HTTPS": "NO", "AWS_VIRTUAL_HOSTING": "FALSE"}
+        for key, value in (settings | {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": SECRET}).items():
+            monkeypatch.setenv(key, value)
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        yield http
+        http.shutdown()
+
+
+@pytest.mark.parametrize("form", ["http://me:{secret}@{host}/{name}?sig={secret}", "s3://bucket/{name}"])
+def test_a_url_gives_the_files_picture_and_keeps_its_secrets(tmp_path, server, form):
+    urls = [form.format(secret=SECRET, host=server.host, name=f"small_{pol}.tif") for pol in ("VV", "VH")]
+    done = run("translate", *urls, "-o", f"{tmp_path}/", "--stac", "--preview", "--json")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert np.array_equal(read(tmp_path / "small.tif")[0], sarlight.translate(scene().db))
+    assert "small_VV.tif" in done.stdout
+    assert not any(
+        SECRET.encode() in text
+        for text in (done.stdout.encode(), *map(type(tmp_path).read_bytes, tmp_path.iterdir()))
+    )
+    assert all(re.search(r"small_V.\.tif(\?sig=.*)?$", path) and login for path, login in server.asked)
+
+
+def test_a_bbox_reads_only_what_it_needs(tmp_path, server, cogs):
+    corners = (*(UTM["transform"] @ (1100, 1400)), *(UTM["transform"] @ (1300, 1200)))
+    bbox = warp.transform_bounds(UTM["crs"], "EPSG:4326", *corners)
+    assert (
+        run(
+            "translate", f"http://{server.host}/large.tif", "--bbox", *bbox, "-o", tmp_path / "a.tif"
+        ).returncode
+        == 0
+    )
+    local = sarlight.translate(cogs / "large.tif", tmp_path / "b.tif", bbox=bbox)
+    assert np.array_equal(read(tmp_path / "a.tif")[0], read(local.output)[0])
+    assert server.sent < 0.1 * (cogs / "large.tif").stat().st_size  # four of its 90 blocks, and the header
+
+
+@pytest.mark.parametrize("name", ["none.tif?", "large.tif?expires&"])
+def test_a_refusal_by_the_server_is_one_line_without_the_signature(tmp_path, server, name):
+    done = run("translate", f"http://{server.host}/{name}sig={SECRET}", "-o", tmp_path / "out.tif")
+    assert (done.returncode, done.stderr.count("\n"), SECRET in done.stderr) == (1, 1, False)
+    assert f"Cannot read http://{server.host}/{name.partition('?')[0]} (" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,210 @@
+"""Many scenes in one command, and what is left when things go wrong."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pystac
+import pytest
+from helpers import SARLIGHT, read, refuse, run, scene, snapshot, succeed, write
+from rasters.made_products import NAME, make_safe, zipped
+
+import sarlight
+from sarlight import outputs
+from sarlight.errors import InputError, OutputError
+from sarlight.translation import job
+
+NAMES = ("VV", "VH")
+
+
+def chip(path, seed=0):
+    return write(path, scene(96, 128, seed).db, NAMES)
+
+
+def listing(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+
+
+def test_a_folder_of_all_sorts(tmp_path):
+    given, out = tmp_path / "in", tmp_path / "out"
+    chip(given / "a.TIF")
+    for name, band in zip(NAMES, scene(96, 128, 1).db, strict=True):
+        write(given / f"b_{name}_db.tif", band)
+    zipped(make_safe(given, scene().db))
+    for stray in ("bad.tif", "notes.txt", "._a.tif"):
+        (given / stray).write_text("no raster")
+    done = run("translate", given, "-o", f"{out}/")
+    assert (done.returncode, done.stderr.count("\n"), "bad.tif is not a raster" in done.stderr) == (
+        1,
+        1,
+        True,
+    )
+    assert "Wrote 3 synthetic picture(s)" in done.stdout
+    assert "0 up to date, 1 failed" in done.stdout
+    assert listing(out) == [f"{NAME}.tif", "a.tif", "b_db.tif"]
+    assert np.array_equal(read(out / "b_db.tif")[0], sarlight.translate(scene(96, 128, 1).db))
+
+    (given / "bad.tif").unlink()
+    before = snapshot(out)
+    again = succeed("translate", given, "-o", out)
+    assert (again["translated"], len(again["skipped"]), again["failed"], snapshot(out)) == ([], 3, [], before)
+
+
+def test_small_and_large_scenes_give_the_files_that_they_give_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "SMALL_PX", 96 * 128)
+    inputs = [
+        write(tmp_path / "0.tif", scene().db, NAMES),
+        *(chip(tmp_path / f"{n}.tif", n) for n in range(1, 6)),
+    ]
+    shares = []
+    batch = sarlight.translate(
+        inputs, f"{tmp_path}/out/", tile=256, progress=lambda _, share: shares.append(share)
+    )
+    assert (shares == sorted(shares), shares[-1]) == (True, 1)
+    for source, result in zip(inputs, batch.translated, strict=True):
+        alone = sarlight.translate(source, tmp_path / "alone.tif", overwrite=True)
+        assert result.output.read_bytes() == alone.output.read_bytes()
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-30])
+
+
+CHANGES = {
+    "the input": (lambda d: chip(d / "a.tif", 5), {}),
+    "an option": (lambda d: None, {"pol": "vv,-"}),
+    "a copy cut short": (lambda d: cut_short(d / "out/a.tif"), {}),
+    "another's file": (lambda d: chip(d / "out/a.tif"), {}),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_what_is_not_up_to_date_is_replaced_only_on_request(tmp_path, change):
+    source, out = chip(tmp_path / "a.tif"), f"{tmp_path}/out/"
+    sarlight.translate(source, out)
+    make, options = CHANGES[change]
+    make(tmp_path)
+    before = snapshot(tmp_path)
+    assert "--overwrite" in sarlight.translate(source, out, **options).failed[0].error
+    assert snapshot(tmp_path) == before
+    assert len(sarlight.translate(source, out, overwrite=True, **options).translated) == 1
+    assert len(sarlight.translate(source, out, overwrite=True, tile=256, **options).skipped) == 1
+
+
+def test_a_rerun_adds_what_is_newly_asked_for(tmp_path):
+    source, out = chip(tmp_path / "a.tif"), tmp_path / "out"
+    picture = sarlight.translate(source, f"{out}/", stac=True).translated[0].output.read_bytes()
+    assert len(sarlight.translate(source, out, stac=True, preview=True).translated) == 1
+    assert (listing(out), (out / "a.tif").read_bytes()) == (["a.json", "a.preview.png", "a.tif"], picture)
+
+
+def test_two_scenes_never_share_a_picture(tmp_path):
+    first, second = chip(tmp_path / "2020/a.tif"), chip(tmp_path / "2021/A.tiff", 1)
+    assert "would both become" in refuse(tmp_path, "translate", first, second, "-o", f"{tmp_path}/out/")
+    for year in ("2020", "2021"):
+        write(tmp_path / year / "x_VV.tif", scene().db[0])
+    with pytest.raises(OutputError, match="would both become"):
+        sarlight.translate(sorted(tmp_path.glob("*/x_VV.tif")), f"{tmp_path}/out/")
+    with pytest.raises(OutputError, match="also an input"):
+        sarlight.translate([chip(tmp_path / "2020/x.tif"), first], tmp_path / "2020", overwrite=True)
+
+
+def test_a_pattern_keeps_its_folders_and_leaves_products_and_pictures_unopened(tmp_path):
+    chip(tmp_path / "2020/a.tif"), chip(tmp_path / "2021/a.tif", 1), make_safe(tmp_path / "2021", scene().db)
+    for name, band in zip(NAMES, scene().db, strict=True):
+        write(tmp_path / f"site/{name}.tif", band)
+    for _ in range(2):
+        assert not sarlight.translate(tmp_path / "**", f"{tmp_path}/out/").failed
+        assert listing(tmp_path / "out") == ["2020/a.tif", f"2021/{NAME}.tif", "2021/a.tif", "site/site.tif"]
+    assert len(sarlight.translate(chip(tmp_path / "[1].tif"), tmp_path / "out").translated) == 1
+    with pytest.raises(InputError, match="matches no raster"):
+        sarlight.translate(tmp_path / "*.vrt", tmp_path / "out")
+
+
+@pytest.mark.parametrize("place", [{}, {"zone": 32660, "east_m": 727_000}], ids=["Europe", "antimeridian"])
+def test_a_stac_item_says_where_when_and_what(tmp_path, place):
+    made = sarlight.translate(
+        make_safe(tmp_path, scene().db, **place), tmp_path / "a #1.tif", stac=True, crs="utm"
+    )
+    item, facts = pystac.Item.from_dict(json.loads(made.stac.read_text())), sarlight.info(made.output)
+    assert (item.id, item.datetime.isoformat()) == ("a #1", "2021-01-19T03:16:53.500000+00:00")
+    assert (item.assets["visual"].href, item.properties["sarlight:synthetic"]) == ("./a%20%231.tif", True)
+    assert (item.ext.proj.code, item.ext.proj.shape) == (facts["crs"], [made.height, made.width])
+    assert np.allclose(np.mod(item.bbox, 360), np.mod(facts["bbox"], 360))
+    assert (item.bbox[0] > item.bbox[2], item.geometry["type"]) == (
+        bool(place),
+        "MultiPolygon" if place else "Polygon",
+    )
+    for ring in [part[0] for part in item.geometry["coordinates"]] if place else item.geometry["coordinates"]:
+        lon, lat = np.transpose(ring)
+        assert lon[:-1] @ lat[1:] > lon[1:] @ lat[:-1]  # anticlockwise
+    assert str(tmp_path) not in made.stac.read_text()
+
+
+def test_a_stac_item_admits_what_is_unknown(tmp_path):
+    source = write(tmp_path / "a.tif", scene().db, crs=None, transform=None)
+    item = json.loads(sarlight.translate(source, tmp_path / "b.png", stac=True).stac.read_text())
+    assert (item["geometry"], item["properties"]["sarlight:datetime_is"]) == (None, "creation")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["SIGKILL", "Ctrl-C"])
+def test_a_stopped_run_harms_nothing_and_the_rerun_cleans_up(tmp_path, stop):
+    out = tmp_path / "out"
+    earlier = sarlight.translate(chip(tmp_path / "a.tif"), f"{out}/").translated[0].output.read_bytes()
+    write(tmp_path / "a.tif", np.tile(scene().db[0], (6, 4)), ["VV"])
+    command = [SARLIGHT, "translate", tmp_path / "a.tif", "-o", out, "--overwrite", "--tile", "256"]
+
+    def hear_ctrl_c():  # a test run in the background inherits deafness to it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
+        while not list(out.glob(".sarlight-*/*/blocks")):
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.send_signal(stop)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130}[stop]
+    assert (out / "a.tif").read_bytes() == earlier
+    assert len(list(out.iterdir())) == {signal.SIGKILL: 3, signal.SIGINT: 1}[stop]
+    assert len(sarlight.translate(tmp_path / "a.tif", out, overwrite=True).translated) == 1
+    assert [path.name for path in out.iterdir()] == ["a.tif"]
+
+
+def test_a_sweep_spares_live_writers_and_other_files(tmp_path):
+    (tmp_path / ".sarlight-mine").mkdir()
+    (tmp_path / ".sarlight-lock").touch()
+    (dead := tmp_path / f".sarlight-{'0' * 32}").mkdir()
+    with outputs.staged(tmp_path / "a.txt") as scratch:
+        assert not dead.exists()
+        scratch.write_text("whole")
+        outputs.sweep(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".sarlight-lock", ".sarlight-mine", "a.txt"]
+
+
+def test_many_outputs_do_not_each_list_their_folder(tmp_path, monkeypatch):
+    listed, listdir = [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda folder: listed.append(folder) or listdir(folder))
+    for number in range(50):
+        with outputs.staged(tmp_path / str(number)) as scratch:
+            scratch.touch()
+    assert listed.count(tmp_path) == 1
+
+
+def test_a_read_only_folder_is_refused_once(tmp_path):
+    inputs = [chip(tmp_path / f"{n}.tif") for n in range(2)]
+    (tmp_path / "out").mkdir(0o555)
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    done = subprocess.run(
+        [*unprivileged, SARLIGHT, "translate", *inputs, "-o", tmp_path / "out"], capture_output=True
+    )
+    assert (done.returncode, done.stderr.count(b"\n"), b"Permission denied" in done.stderr) == (1, 1, True)
+
+
+def test_info_takes_the_files_of_one_scene(tmp_path):
+    files = [write(tmp_path / f"a_{name}.tif", band) for name, band in zip(NAMES, scene().db, strict=True)]
+    assert [band["polarisation"] for band in succeed("info", *files)["bands"]] == list(NAMES)
+    with pytest.raises(InputError, match="different scenes"):
+        sarlight.info([*files, chip(tmp_path / "b.tif")])
