@@ -11,6 +11,7 @@ import pystac
 import pytest
 from helpers import SARLIGHT, read, refuse, run, scene, snapshot, succeed, write
 from rasters.made_products import NAME, make_safe, zipped
+from translation.watching import is_writing
 
 import sarlight
 from sarlight import outputs
@@ -161,7 +162,7 @@ def test_a_stopped_run_harms_nothing_and_the_rerun_cleans_up(tmp_path, stop):
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
-        while not list(out.glob(".sarlight-*/*/blocks")):
+        while not is_writing(process):
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(stop)

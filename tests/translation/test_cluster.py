@@ -7,9 +7,9 @@ import time
 from contextlib import ExitStack, suppress
 
 import numpy as np
-import psutil
 import pytest
 from helpers import SARLIGHT, scene, write
+from translation.watching import is_writing
 
 import sarlight
 from sarlight.errors import ClusterError
@@ -49,11 +49,6 @@ def cluster(tmp_path):
             with suppress(OSError, ValueError):
                 address = json.loads((home / "address.json").read_text())["address"]
         yield address, workers
-
-
-def is_writing(process):
-    with suppress(psutil.Error):
-        return any(file.path.endswith("blocks") for file in psutil.Process(process.pid).open_files())
 
 
 def test_a_cluster_gives_the_local_files_though_a_worker_is_killed(tmp_path, cluster, monkeypatch):

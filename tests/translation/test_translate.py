@@ -75,6 +75,15 @@ def test_tiles_and_threads_change_no_byte(tmp_path, monkeypatch, seed):
     assert len(files) == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_edge_of_a_scene_is_painted_as_the_edge_of_a_gap(seed):
+    height, width = np.random.default_rng(seed).integers(1, (60, 380))
+    db = scene().db[:, :height, :width]
+    in_a_gap = np.pad(db, ((0, 0), (64, 70), (64, 70)), constant_values=np.nan)
+    picture = sarlight.translate(in_a_gap, pol="vv,vh")[64:-70, 64:-70]
+    assert np.array_equal(sarlight.translate(db, pol="vv,vh", tile=256), picture)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (3, 500), (17, 33)])
 def test_any_size_translates(size):
     db = scene().db[:, : size[0], : size[1]]

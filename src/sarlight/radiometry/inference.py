@@ -76,7 +76,7 @@ _WATER = _Surface((-19.0, 3.5), (-26.5, 2.7), (math.log(1.7), 0.35))
 
 def is_decibels(cells: Floats) -> bool:
     """Whether the values are clearly negative, as linear ones never are."""
-    return bool(np.percentile(cells, 25) < -1)
+    return bool(np.count_nonzero(cells < -1) > cells.size / 4)
 
 
 def linear_units(bands: Sequence[Floats], polarisations: Sequence[str | None]) -> Curve | None:

@@ -51,7 +51,7 @@ def _evident(info: BandInfo, values: Floats, given: Units | None) -> Measure | N
     """A band's measure, or None if it is calibrated and only its values can tell power from amplitude."""
     if info.calibrated_as:
         return Measure(info.calibrated_as, given != "dn", "product")
-    median, negative = float(np.median(values)), inference.is_decibels(values)
+    median, negative = float(np.median(values[:, :: inference.CELL_PX])), inference.is_decibels(values)
     if negative and median < -60:
         raise InputError(
             f"its values lie around {median:.0f}, too low for dB; declare the band's scale or nodata value, "

@@ -4,20 +4,18 @@ GDAL's COG driver copies a finished raster: it decodes it, builds overviews and 
 again, which takes longer than the translation. This writes the same layout from a `Pyramid`.
 """
 
-import io
-from itertools import repeat
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import rasterio
-import tifffile
 from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
 
 from sarlight.rasters.gdal import georeferencing_optional
 from sarlight.rasters.grid import Grid
 from sarlight.rasters.pyramid import BLOCK_PX, Pyramid
+from sarlight.rasters.tiff import LONG, SHORT, Layout, Tag, first_directory, integers
 
 _LAYOUT = (
     "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
@@ -26,75 +24,62 @@ _LAYOUT = (
 _LAYOUT_NOTICE = f"GDAL_STRUCTURAL_METADATA_SIZE={len(_LAYOUT):06} bytes\n{_LAYOUT}".encode()
 """What GDAL looks for after the TIFF header; see "Header ghost area" in its COG driver's docs."""
 _FIRST_PRIVATE_TAG = 32768
-_TEXT = tifffile.DATATYPE.ASCII
 CLASSIC_TIFF_BYTES = 4 * 10**9
 
 
-def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Any]:
+def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Tag]:
     """The TIFF tags in which GDAL would state this place and metadata, taken from a one-pixel file."""
-    with MemoryFile() as memory, georeferencing_optional():
-        with memory.open(
-            driver="GTiff", width=1, height=1, count=3, dtype="uint8", **grid.georeferencing
-        ) as pixel:
+    profile = {"width": 1, "height": 1, "count": 3, "dtype": "uint8", "endianness": "little"}
+    with MemoryFile() as memory:
+        with georeferencing_optional():
+            pixel = memory.open(driver="GTiff", **profile, **grid.georeferencing)
+        with pixel:
             pixel.update_tags(**tags)
-        with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
-            ours = [tag.astuple() for tag in file.pages.first.tags.values() if tag.code >= _FIRST_PRIVATE_TAG]
-    # tifffile ends text with a null of its own.
-    return [
-        (code, kind, count, data[:-1] if kind == _TEXT else data, once)
-        for code, kind, count, data, once in ours
+        return [tag for tag in first_directory(memory.read()) if tag.code >= _FIRST_PRIVATE_TAG]
+
+
+def _directory(pyramid: Pyramid, level: int, is_mask: bool, offsets: list[int], layout: Layout) -> list[Tag]:
+    height, width = pyramid.shapes[level]
+    tags = [
+        integers(254, LONG, (level > 0) + 4 * is_mask),  # NewSubfileType: an overview, a mask
+        integers(256, LONG, width),
+        integers(257, LONG, height),
+        integers(258, SHORT, *((1,) if is_mask else (8, 8, 8))),  # BitsPerSample
+        integers(259, SHORT, 8),  # Compression: Deflate
+        integers(262, SHORT, 4 if is_mask else 2),  # PhotometricInterpretation: a mask, RGB
+        integers(277, SHORT, 1 if is_mask else 3),  # SamplesPerPixel
+        integers(284, SHORT, 1),  # PlanarConfiguration: interleaved
+        integers(322, SHORT, BLOCK_PX),
+        integers(323, SHORT, BLOCK_PX),
+        integers(324, layout.offset_kind, *offsets),
+        integers(325, LONG, *pyramid.block_bytes(level)[:, int(is_mask)].tolist()),
     ]
-
-
-def _write_directories(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) -> None:
-    """Write the directories of every level's picture and mask, with no blocks yet."""
-    pictures: list[tuple[int, dict[str, Any]]] = []
-    masks: list[tuple[int, dict[str, Any]]] = []
-    for level, shape in enumerate(pyramid.shapes):
-        overview = int(level > 0)
-        page: dict[str, Any] = {
-            "shape": (*shape, 3),
-            "dtype": np.uint8,
-            "photometric": "rgb",
-            "predictor": 2,
-            "subfiletype": overview,
-        }
-        pictures.append((level, page | {"extratags": [] if level else _georeferencing_tags(grid, tags)}))
-        masks.append(
-            (level, {"shape": shape, "dtype": np.bool_, "photometric": "mask", "subfiletype": 4 | overview})
-        )
-    with tifffile.TiffWriter(path, bigtiff=pyramid.stored_bytes > CLASSIC_TIFF_BYTES, byteorder="<") as file:
-        file.filehandle.write(_LAYOUT_NOTICE)
-        for level, page in (pictures[0], masks[0], *pictures[1:], *masks[1:]):
-            empty = repeat(b"", pyramid.block_count(level))
-            file.write(
-                empty,
-                tile=(BLOCK_PX, BLOCK_PX),
-                compression="zlib",
-                metadata=None,
-                software="sarlight",
-                **page,
-            )
+    return tags if is_mask else [*tags, integers(317, SHORT, 2)]  # Predictor: horizontal differences
 
 
 def write_cog(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) -> None:
-    _write_directories(path, pyramid, grid, tags)
-    places: dict[tuple[tuple[int, int], bool], list[tuple[int, int]]] = {}
-    with path.open("ab", buffering=1 << 20) as file:
-        position = file.tell()
-        for level, shape in reversed(list(enumerate(pyramid.shapes))):
-            for parts in pyramid.blocks(level):
-                for is_mask, part in zip((False, True), parts, strict=True):
-                    places.setdefault((shape, is_mask), []).append((position + 4, len(part)))
-                    position += (
-                        file.write(len(part).to_bytes(4, "little")) + file.write(part) + file.write(part[-4:])
-                    )
-    with tifffile.TiffFile(path, mode="r+") as tiff:
-        for page in list(tiff.pages):
-            assert isinstance(page, tifffile.TiffPage)
-            offsets, sizes = zip(*places[(page.imagelength, page.imagewidth), page.is_mask], strict=True)
-            page.tags["TileOffsets"].overwrite(offsets)
-            page.tags["TileByteCounts"].overwrite(sizes)
+    """First the directories, then the blocks: from the smallest overview on, each before its mask."""
+    layout, own_tags = Layout(pyramid.stored_bytes > CLASSIC_TIFF_BYTES), _georeferencing_tags(grid, tags)
+    levels = range(len(pyramid.shapes))
+    order = [(0, False), (0, True), *((level, is_mask) for is_mask in (False, True) for level in levels[1:])]
+
+    def head(position: int) -> bytes:
+        offsets = {}
+        for level in reversed(levels):
+            sizes = pyramid.block_bytes(level)
+            ends = position + np.cumsum(sizes + 8).reshape(sizes.shape)  # with its leader and its trailer
+            offsets[level], position = ends - sizes - 4, int(ends[-1, -1])
+        first, *others = (
+            _directory(pyramid, level, is_mask, offsets[level][:, int(is_mask)].tolist(), layout)
+            for level, is_mask in order
+        )
+        return layout.head(_LAYOUT_NOTICE, [first + own_tags, *others])
+
+    with path.open("wb", buffering=1 << 20) as file:
+        file.write(head(len(head(0))))
+        for level in reversed(levels):
+            for part in chain.from_iterable(pyramid.blocks(level)):
+                file.writelines((len(part).to_bytes(4, "little"), part, part[-4:]))
 
 
 def tags_if_whole(path: Path) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,9 @@ class _Band:
 
     def __init__(self, dataset: DatasetReader, index: int, location: Location, lock: threading.Lock) -> None:
         self._dataset, self._index, self._location, self.lock = dataset, index, location, lock
-        self._options = _options_for(location)
+        self._options = (
+            {} if dataset.driver == "GTiff" and isinstance(location, Path) else _options_for(location)
+        )
         self._nodata = dataset.nodatavals[index - 1]
         self._has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[index - 1]
         is_palette = dataset.colorinterp[index - 1] == ColorInterp.palette
@@ -91,7 +94,8 @@ class _Band:
         area = rasterio.windows.Window(window.col, window.row, window.width, window.height)
         try:
             # Settings that one thread makes need not reach another.
-            with self.lock, rasterio.Env(**self._options):
+            is_set = not self._options and rasterio.env.hasenv()
+            with self.lock, nullcontext() if is_set else rasterio.Env(**self._options):
                 values = self._dataset.read(self._index, window=area)
                 invalid = self._dataset.read_masks(self._index, window=area) == 0 if self._has_mask else None
         except RasterioError as error:

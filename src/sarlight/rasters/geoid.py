@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
-import tifffile
+import rasterio
 from numpy.typing import NDArray
 
 from sarlight.rasters.placement import Points
@@ -15,7 +15,8 @@ _NODES_PER_DEGREE = 2
 @cache
 def _decimetres() -> NDArray[np.int16]:
     """From the north pole and 180° west. The file's tags say where it comes from."""
-    return tifffile.imread(str(files("sarlight.rasters") / "egm96.tif"))
+    with rasterio.open(str(files("sarlight.rasters") / "egm96.tif")) as file:
+        return np.asarray(file.read(1))
 
 
 def geoid_height_m(lon: Points, lat: Points) -> Points:

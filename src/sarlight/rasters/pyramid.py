@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 from isal import isal_zlib
+from numpy.typing import NDArray
 from PIL import Image
 
 from sarlight.model.painting import Mask, Pixels
@@ -56,7 +57,7 @@ class Pyramid:
     Memory holds about one row of blocks for each overview.
     """
 
-    def __init__(self, height: int, width: int, spool: BinaryIO) -> None:
+    def __init__(self, height: int, width: int, spool: IO[bytes]) -> None:
         self.shapes = [(height, width)]
         while max(self.shapes[-1]) > BLOCK_PX:
             self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
@@ -98,8 +99,9 @@ class Pyramid:
         children = self._places[level - 1][2 * row : 2 * row + 2, 2 * col : 2 * col + 2, 0].size
         return _Parent(np.empty((*size, 3), np.uint8), np.empty(size, np.bool_), children)
 
-    def block_count(self, level: int) -> int:
-        return self._places[level][..., 0].size
+    def block_bytes(self, level: int) -> NDArray[np.int64]:
+        """The (blocks, 2) sizes of what `blocks` gives."""
+        return self._places[level].reshape(-1, 3)[:, 1:]
 
     def blocks(self, level: int) -> Iterator[tuple[bytes, bytes]]:
         """The compressed picture and mask of each block, row by row, once every tile has been added."""

@@ -18,6 +18,7 @@ from sarlight.rasters.pyramid import Pyramid
 
 DRIVERS = {".tif": "COG", ".tiff": "COG", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _MAX_SIDE_PX = {"PNG": 1_000_000, "JPEG": 65_500}
+_IN_MEMORY_BYTES = 4 << 20
 _SIDECARS = (".aux.xml", ".ovr", ".msk")
 
 
@@ -40,14 +41,12 @@ def picture_file(path: Path, grid: Grid, tags: dict[str, str]) -> Iterator[Pyram
     driver = driver_for(path)
     if max(grid.height, grid.width) > _MAX_SIDE_PX.get(driver, 2**31):
         raise OutputError(f"{driver} cannot hold {grid.width} x {grid.height} pixels; write a .tif.")
-    with (
-        tempfile.TemporaryDirectory(dir=path.parent) as scratch,
-        Path(scratch, "blocks").open("w+b") as spool,
-    ):
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(path.parent)) as spool:
         yield (pyramid := Pyramid(grid.height, grid.width, spool))
         if driver == "COG":
             write_cog(path, pyramid, grid, tags)
-        else:
+            return
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             write_cog(cog := Path(scratch, "picture.tif"), pyramid, grid, tags)
             _convert(cog, path, pyramid.has_gaps, bool(grid.georeferencing), tags)
 

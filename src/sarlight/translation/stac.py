@@ -64,10 +64,15 @@ def _footprint(grid: Grid) -> tuple[dict[str, Any] | None, list[float] | None]:
         return None, None
     placement, crs = Placement(grid), local_crs(grid)
     xs, ys = (values[::4] for values in placement.footprint(crs))
-    ring = np.c_[xs, ys][:: 1 if xs[:-1] @ ys[1:] > xs[1:] @ ys[:-1] else -1]
     geometry = warp.transform_geom(
-        crs, WGS84, {"type": "Polygon", "coordinates": [ring.tolist()]}, precision=6
+        crs, WGS84, {"type": "Polygon", "coordinates": [np.c_[xs, ys].tolist()]}, precision=6
     )
+    for (ring,) in (
+        geometry["coordinates"] if geometry["type"] == "MultiPolygon" else [geometry["coordinates"]]
+    ):
+        lon, lat = np.transpose(ring)
+        if lon[:-1] @ lat[1:] < lon[1:] @ lat[:-1]:
+            ring.reverse()
     west, south, east, north = bounds_of(*placement.footprint())
     west, east = west + 360 * (west < -180) - 360 * (west >= 180), east - 360 * (east > 180)
     return geometry, [round(degrees, 6) for degrees in (west, south, east, north)]

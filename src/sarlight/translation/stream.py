@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from sarlight.errors import InputError
 from sarlight.model.engine import Model
 from sarlight.model.painting import Mask, Painter, Pixels
@@ -24,6 +26,16 @@ def tile_size(tile_px: int) -> int:
     return round_up(tile_px, BLOCK_PX)
 
 
+def _mirrored(inputs: Floats, inside: Window, window: Window, reach_px: int) -> Floats:
+    """What `fill_gaps` makes of the edge of a scene without holes, but quicker: a chip is all edge."""
+    near = window.overlap(inside.grown(reach_px))
+    rows, cols = inside.slices(near)
+    margins = ((0, 0), (rows.start, near.height - rows.stop), (cols.start, near.width - cols.stop))
+    whole = np.zeros((len(inputs), window.height, window.width), np.float32)
+    whole[:, *near.slices(window)] = np.pad(inputs, margins, "symmetric")
+    return whole
+
+
 def stream(
     scene: Scene,
     model: Model,
@@ -41,7 +53,11 @@ def stream(
     feeds = scene.feeds(encoding)
 
     def read(window: Window) -> Floats:
-        return encoding.encode(scene.read(window), feeds)
+        inside = window.clipped(scene.grid.height, scene.grid.width)
+        inputs = encoding.encode(scene.read(inside), feeds)
+        if inside == window or model.card.window_px or np.isnan(inputs).any():
+            return window.padded(inputs, inside)
+        return _mirrored(inputs, inside, window, model.card.halo_px)
 
     paint = Painter(model.run, model.card, read, (scene.grid.height, scene.grid.width))
 
