@@ -9,9 +9,14 @@ python -m sarlight train "$work"/datasets/* -o "$work/run" --recipe "$here/senti
 python -m sarlight export "$work/run" -o "$here/../src/sarlight/model/sentinel-1.onnx" --int8 --overwrite
 
 # int8 cannot be trained further, so the float weights are kept too.
-python - "$work/run/last.safetensors" "$here/sentinel-1.safetensors" <<'PYTHON'
+python - "$work/run" <<'PYTHON'
 import sys
-from safetensors.torch import load_file, save_file
-from sarlight.training.checkpoint import under
-save_file(under("average.", load_file(sys.argv[1])), sys.argv[2])
+from pathlib import Path
+from sarlight.model.run import RunFolder
+from sarlight.training.checkpoint import save_checkpoint
+from sarlight.training.manifest import Manifest
+from sarlight.training.start import BUNDLED_WEIGHTS
+manifest = Manifest.read(run := RunFolder(Path(sys.argv[1])))
+weights = manifest.generator(manifest.load_weights(run)[0]).state_dict(prefix="average.")
+save_checkpoint(BUNDLED_WEIGHTS, weights, {"network": manifest.final_recipe.network.model_dump()})
 PYTHON

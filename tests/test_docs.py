@@ -23,9 +23,8 @@ def test_the_examples_run(page, tmp_path, scene_file, request):
     script = "".join(blocks(page, "sh")).replace("make demo", "sarlight demo").replace("make test", "")
     if "my-data" in script:
         (tmp_path / "my-data").symlink_to(request.getfixturevalue("dataset"))
-    if "sarlight train" in script:
-        script = script.replace("--minutes 10", "--minutes 0.05")
-    elif "my-run" in script:
+    script = script.replace("--minutes 10", "--minutes 0.02 --set validation.chips=0")
+    if "my-run" in script and "-o my-run" not in script:
         shutil.copytree(request.getfixturevalue("trained"), tmp_path / "my-run")
     environment = os.environ | {"PATH": f"{SARLIGHT.parent}{os.pathsep}{os.environ['PATH']}"}
     for command in (

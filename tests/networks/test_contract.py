@@ -12,7 +12,7 @@ from sarlight.training.recipe import BUILT_IN, load_recipe
 
 
 @pytest.mark.parametrize(("bands", "outputs"), [(1, 3), (3, 3), (4, 1), (3, 2)])
-@pytest.mark.parametrize("name", sorted(BUILT_IN))
+@pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"fine-tuning"}))
 def test_any_bands_learn_and_export(name, bands, outputs):
     torch.manual_seed(0)
     takes = Encoding(tuple(f"band{number}" for number in range(bands)))

@@ -23,7 +23,7 @@ from sarlight.errors import SarlightError
 from sarlight.training.recipe import BUILT_IN
 
 
-@pytest.mark.parametrize("recipe", sorted(BUILT_IN))
+@pytest.mark.parametrize("recipe", sorted(BUILT_IN.keys() - {"fine-tuning"}))
 def test_an_interrupted_run_ends_as_a_whole_one_and_translates_without_regard_to_tiles(
     recipe, small_run, dataset, tmp_path
 ):

@@ -43,11 +43,15 @@ def train(
     datasets: Annotated[list[Path], Argument(help="Dataset folders.")],
     output: Run,
     recipe: Annotated[
-        str,
+        str | None,
         Option(
-            help="fast, fast-teacher, fast-unpaired, ilf-bdsnet, pix2pix, cyclegan, sa-cyclegan, or a file."
+            help="fast (the default), fast-teacher, fast-unpaired, ilf-bdsnet, pix2pix, cyclegan, "
+            "sa-cyclegan, or a .toml file."
         ),
-    ] = "fast",
+    ] = None,
+    from_model: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Fine-tune a run folder, or the word bundled.")
+    ] = None,
     minutes: Minutes = None,
     steps: Steps = None,
     overrides: Overrides = None,
@@ -63,6 +67,7 @@ def train(
             datasets,
             output,
             recipe=recipe,
+            from_model=from_model,
             minutes=minutes,
             steps=steps,
             overrides=overrides or (),

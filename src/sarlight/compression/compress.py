@@ -79,6 +79,7 @@ def compress(
         recipe=recipe,
         seed=checked_seed(seed),
         datasets=[DatasetRecord.of(dataset, paired=not teacher.is_unpaired) for dataset in datasets],
+        start={"training_data": teacher.manifest.training_data()},
         compression=asked | settings.model_dump(mode="json"),
     )
     plan = Plan(folder, request, teacher, datasets, settings, limits, budget)

@@ -20,7 +20,6 @@ from sarlight.compression.teacher import Teacher
 from sarlight.datasets.layout import Dataset
 from sarlight.datasets.pack import is_pack, read_pack
 from sarlight.datasets.sampling import Stock
-from sarlight.errors import DatasetError, InputError
 from sarlight.model.run import RunFolder
 from sarlight.progress import Progress
 from sarlight.training.checkpoint import AVERAGES, load_checkpoint
@@ -62,16 +61,13 @@ class Pipeline:
         self._family = Family(self._widest, teacher.takes.encoding)
         self._journal = Journal(run, writes=team.is_leader)
         # A teacher of the student's own build is asked at every step. Any other paints its targets first.
-        own = recipe.network.model_dump(exclude={"separable", "critic", "critics"}).items()
-        same_build = own <= teacher.manifest.final_recipe.network.model_dump().items()
-        self._is_kin = (
-            same_build and teacher.manifest.recipe.objective == recipe.objective and not teacher.is_unpaired
-        )
+        same_build = recipe.network.builds_like(teacher.manifest.final_recipe.network, but=["separable"])
+        self._is_kin = same_build and not teacher.is_unpaired
 
         material = Material(
             plan.datasets, run.pack, recipe.data, paired=not teacher.is_unpaired, team=team, progress=progress
         )
-        self._check_suits(material)
+        material.check_suits(int(teacher.paints is not None), teacher.takes.encoding)
         self._direction = material.direction(teacher.takes.encoding, teacher.paints)
         self._budget = self._whole_budget(material)
         self._stage = Stage(
@@ -108,16 +104,6 @@ class Pipeline:
         )
         manifest.write(plan.run)
         return manifest
-
-    def _check_suits(self, material: Material) -> None:
-        teacher = self._plan.teacher
-        for example in material.examples(int(teacher.paints is not None)):
-            try:
-                if example.is_picture != teacher.takes.encoding.takes_pictures:
-                    raise InputError("one is SAR and the other a picture; give other --data.")
-                example.feeds(teacher.takes.encoding)
-            except InputError as error:
-                raise DatasetError(f"The image {example.name} does not suit the teacher: {error}") from None
 
     def _whole_budget(self, material: Material) -> Budget:
         budget = self._plan.budget.or_length_of(self._widest, material.stocks)

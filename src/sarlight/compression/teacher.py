@@ -1,11 +1,11 @@
 """The run that is being compressed."""
 
-import zlib
 from pathlib import Path
 
 from sarlight.errors import TrainingError
 from sarlight.model.run import RunFolder
-from sarlight.training.manifest import Manifest, Side
+from sarlight.training.checkpoint import checksum, without_optimisers
+from sarlight.training.manifest import Manifest
 
 
 class Teacher:
@@ -19,21 +19,18 @@ class Teacher:
     def choose(self, direction: str) -> None:
         """Load the "forward" or the "reverse" generator."""
         manifest, reverse = self.manifest, direction == "reverse"
-        if (takes := manifest.reverse if reverse else manifest) is None:
+        if (takes := manifest.reverse if reverse else manifest.side()) is None:
             raise TrainingError(f"{self.run.path} has no reverse model; leave out student.direction.")
-        self.takes = Side(encoding=takes.encoding, pixel_size_m=takes.pixel_size_m)
+        self.takes = takes
         self.paints = manifest.encoding if reverse else manifest.paints
         tensors, facts = manifest.load_weights(self.run)
-        self.tensors = {key: value for key, value in tensors.items() if not key.startswith("optimiser.")}
+        self.tensors = without_optimisers(tensors)
         self.generator = manifest.generator(tensors, "reverse" if reverse else "generator")
         self.costs = {
             "parameters": self.generator.parameter_count(),
             "gmacs": round(self.generator.gmacs(), 4),
         }
-        checksum = 0
-        for weight in self.generator.parameters():
-            checksum = zlib.crc32(weight.numpy().tobytes(), checksum)
-        self.identity = f"{manifest.recipe_name} at step {facts['steps']} ({checksum:08x})"
+        self.identity = f"{manifest.recipe_name} at step {facts['steps']}, {checksum(tensors)}"
 
     def dataset_paths(self) -> list[Path]:
         for record in self.manifest.datasets:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,18 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
+
+
+def without_optimisers(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {key: value for key, value in tensors.items() if not key.startswith("optimiser.")}
+
+
+def checksum(tensors: dict[str, Tensor]) -> str:
+    """Tells one trained model from another."""
+    total = 0
+    for _, tensor in sorted(under(AVERAGES["generator"], tensors).items()):
+        total = zlib.crc32(tensor.numpy().tobytes(), total)
+    return f"weights {total:08x}"
 
 
 def diverged(what: str) -> TrainingError:

@@ -72,9 +72,7 @@ def export(
         gmacs=round(generator.gmacs(), 4),
         recipe=manifest.recipe_name,
         steps=folder.supernet.spent()[0] + facts["steps"],
-        training_data=[
-            {"name": d.name, "pairs": d.pairs, "credit": d.settings["credit"]} for d in manifest.datasets
-        ],
+        training_data=manifest.training_data(),
         scores={"validation": scores} if scores else {},
     )
     graph = build_graph(generator, inputs if int8 else None)

@@ -46,6 +46,7 @@ class Request(BaseModel):
     """What the user asked for. The length is no part of it, so a run can be given more time.
 
     `compression` has the teacher, the limits and the settings of a run that `compress` makes.
+    `start` has the checksum of the model that it started `from`, and that model's `training_data`.
     """
 
     recipe_name: str
@@ -53,6 +54,7 @@ class Request(BaseModel):
     seed: int
     datasets: list[DatasetRecord]
     compression: dict[str, Any] | None = None
+    start: dict[str, Any] = Field(default_factory=dict)
 
     def check_resumes(self, run: RunFolder) -> None:
         """Refuse to carry on a run that was started otherwise, naming the first difference."""
@@ -68,9 +70,16 @@ class Request(BaseModel):
                     "repeat its command to resume it, or give -o a new folder."
                 )
 
+    def training_data(self) -> list[dict[str, Any]]:
+        """For the card: this run's datasets, and those of the models before it."""
+        own = [{"name": d.name, "pairs": d.pairs, "credit": d.settings["credit"]} for d in self.datasets]
+        return own + [earlier for earlier in self.start.get("training_data", []) if earlier not in own]
+
     def _essentials(self) -> dict[str, Any]:
         essentials = self.recipe.model_dump(mode="json", exclude={"steps", "epochs", "datasets"})
-        essentials = (self.compression or {}) | essentials | {"seed": self.seed}
+        essentials = (
+            (self.compression or {}) | essentials | {"seed": self.seed, "--from": self.start.get("from")}
+        )
         essentials["datasets"] = [record.name for record in self.datasets]
         for record in self.datasets:
             essentials[f"dataset {record.name}"] = record.model_dump(
@@ -94,6 +103,9 @@ class Manifest(Request, Side):
     options: list[list[int]] | None = None
     widths: list[int] | None = None
     format_version: int = RUN_FORMAT_VERSION
+
+    def side(self) -> Side:
+        return Side(encoding=self.encoding, pixel_size_m=self.pixel_size_m)
 
     @property
     def sides(self) -> list[Encoding]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sarlight.datasets.layout import Dataset
-from sarlight.datasets.pack import Example, encoding_for, is_pack, read_pack
+from sarlight.datasets.pack import Example, is_pack, read_pack
 from sarlight.datasets.sampling import Augmentation, Sampler, Stock
-from sarlight.errors import DatasetError
+from sarlight.errors import DatasetError, InputError
 from sarlight.progress import Progress
 from sarlight.radiometry.encoding import Encoding
 from sarlight.training.direction import Direction, Sides, sides_of
@@ -67,8 +67,15 @@ class Material:
     def examples(self, side: int) -> list[Example]:
         return [example for stock in self.stocks[side] for example in stock.examples]
 
-    def encodings(self) -> list[Encoding]:
-        return [encoding_for(self.examples(side)) for side in range(len(self.stocks))]
+    def check_suits(self, side: int, takes: Encoding) -> None:
+        """Refuse images that a trained model cannot take."""
+        for example in self.examples(side):
+            try:
+                if example.is_picture != takes.takes_pictures:
+                    raise InputError("one is SAR and the other a picture; give other data.")
+                example.feeds(takes)
+            except InputError as error:
+                raise DatasetError(f"The image {example.name} does not suit the model: {error}") from None
 
     def pixel_size_m(self, side: int) -> tuple[float, float] | None:
         sizes_m = [example.pixel_size_m for example in self.examples(side) if example.pixel_size_m]

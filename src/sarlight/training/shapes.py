@@ -1,6 +1,6 @@
 """A recipe's `[network]` table: the shape of each family of generators. The recipe files explain each key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -24,6 +24,11 @@ class Shape(Table):
 
     def build(self, takes: Encoding, outputs: int, crop_px: int) -> Generator:
         raise NotImplementedError
+
+    def builds_like(self, other: "Shape", but: Iterable[str] = ()) -> bool:
+        """Whether the generators are the same, `but` for some settings."""
+        ignored = {"critic", "critics", *but}
+        return self.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)
 
     def genes(self) -> tuple[int, ...]:
         """The widths that a search may narrow."""

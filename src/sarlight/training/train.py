@@ -1,12 +1,14 @@
 """`train`: from dataset folders to a run folder with a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from sarlight.datasets.layout import Dataset
+from sarlight.datasets.pack import encoding_for
 from sarlight.errors import TrainingError
 from sarlight.model.run import RunFolder
 from sarlight.outputs import StrPath, as_paths
@@ -21,6 +23,7 @@ from sarlight.training.manifest import DatasetRecord, Manifest, Request, Side
 from sarlight.training.material import Material
 from sarlight.training.recipe import DEFAULT_RECIPE, load_recipe
 from sarlight.training.stage import Stage
+from sarlight.training.start import Start
 from sarlight.training.team import Team
 from sarlight.training.validation import warnings_about
 
@@ -43,7 +46,8 @@ def train(
     datasets: StrPath | Sequence[StrPath],
     output: StrPath,
     *,
-    recipe: StrPath = DEFAULT_RECIPE,
+    recipe: StrPath | None = None,
+    from_model: StrPath | None = None,
     minutes: float | None = None,
     steps: int | None = None,
     overrides: Sequence[str] = (),
@@ -54,31 +58,40 @@ def train(
 ) -> Training:
     """Train a model into the run folder `output`. To resume or extend a run, call this again.
 
-    `overrides` are recipe settings such as "data.batch=4". With `steps`, a run on the CPU is
-    repeatable and resumes exactly. `devices` processes share each batch.
+    `from_model` is a run folder, or "bundled", to fine-tune. `overrides` are recipe settings such as
+    "data.batch=4". With `steps`, a run on the CPU is repeatable and resumes exactly. `devices`
+    processes share each batch.
     """
-    settings, budget = load_recipe(recipe, overrides), Budget.of(minutes, steps)
+    budget, start = Budget.of(minutes, steps), None if from_model is None else Start.load(from_model)
+    settings = start.recipe(recipe, overrides) if start else load_recipe(recipe or DEFAULT_RECIPE, overrides)
     folders = open_datasets(as_paths(datasets), settings.datasets)
     records = [DatasetRecord.of(folder, paired=settings.paired) for folder in folders]
     request = Request(
-        recipe_name=Path(recipe).stem, recipe=settings, seed=checked_seed(seed), datasets=records
+        recipe_name=Path(recipe).stem if recipe else start.recipe_name if start else DEFAULT_RECIPE,
+        recipe=settings,
+        seed=checked_seed(seed),
+        datasets=records,
+        start=start.record if start else {},
     )
-    job = (RunFolder(Path(output)), request, folders, budget)
+    job = (RunFolder(Path(output)), request, folders, budget, start)
     return in_processes(_train, job, settings.data.batch, device, devices, progress)
 
 
 def _train(
-    run: RunFolder, request: Request, folders: list[Dataset], budget: Budget, team: Team, progress: Progress
+    run: RunFolder,
+    request: Request,
+    folders: list[Dataset],
+    budget: Budget,
+    start: Start | None,
+    team: Team,
+    progress: Progress,
 ) -> Training:
     recipe = request.recipe
     with claimed(run, request) if team.is_leader else nullcontext():
         material = Material(
             folders, run.pack, recipe.data, paired=recipe.paired, team=team, progress=progress
         )
-        first, *others = (
-            Side(encoding=encoding, pixel_size_m=material.pixel_size_m(side))
-            for side, encoding in enumerate(material.encodings())
-        )
+        first, *others = _sides(material, start)
         manifest = Manifest(**dict(request), **dict(first), reverse=next(iter(others), None))
         team.lead(lambda: manifest.write(run))
         directions = {"generator": material.direction(first.encoding)}
@@ -86,9 +99,24 @@ def _train(
             directions["reverse"] = material.direction(manifest.reverse.encoding, first.encoding)
         stage = Stage(manifest, material.stocks, directions, unpaired=not recipe.paired)
         learner = Learner(recipe, manifest.sides, team, request.seed)
+        if start:
+            learner.inherit(start.tensors)
         team.lead(lambda: stage.keep_inputs(run, learner.objective.generator.halo_px))
         stage.fit(run, recipe, learner, budget.or_length_of(recipe, material.stocks), progress)
         return team.lead(lambda: Training(**finish(run, team, progress)))
+
+
+def _sides(material: Material, start: Start | None) -> Iterator[Side]:
+    """What each generator takes: what it took before, if it is trained, or else what the data has."""
+    for side, earlier in zip_longest(
+        range(len(material.stocks)), start.sides[: len(material.stocks)] if start else []
+    ):
+        size_m = material.pixel_size_m(side)
+        if earlier:
+            material.check_suits(side, earlier.encoding)
+            yield Side(encoding=earlier.encoding, pixel_size_m=size_m or earlier.pixel_size_m)
+        else:
+            yield Side(encoding=encoding_for(material.examples(side)), pixel_size_m=size_m)
 
 
 def finish(run: RunFolder, team: Team, progress: Progress) -> dict[str, Any]:

@@ -1,0 +1,66 @@
+"""The trained model that `--from` starts a run with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from sarlight.errors import TrainingError
+from sarlight.model.engine import BUNDLED, Model, names_bundled
+from sarlight.model.run import RunFolder
+from sarlight.outputs import StrPath
+from sarlight.training.checkpoint import checksum, load_checkpoint, without_optimisers
+from sarlight.training.manifest import Manifest, Side
+from sarlight.training.recipe import AnyRecipe, changed, parse_recipe, recipe_values
+from sarlight.training.tables import parse_overrides
+
+BUNDLED_WEIGHTS = BUNDLED.with_suffix(".safetensors")
+TUNING_RECIPE = "fine-tuning"
+
+
+@dataclass(frozen=True)
+class Start:
+    """`values` is the recipe that suits it. `record` goes into the new run's manifest."""
+
+    recipe_name: str
+    values: dict[str, Any]
+    sides: list[Side]
+    tensors: dict[str, Tensor]
+    record: dict[str, Any]
+
+    @classmethod
+    def load(cls, model: StrPath) -> "Start":
+        if names_bundled(model):
+            card, (tensors, facts) = Model().card, load_checkpoint(BUNDLED_WEIGHTS)
+            name, values, data = TUNING_RECIPE, {"network": facts["network"]}, card.training_data
+            sides = [Side(encoding=card.encoding, pixel_size_m=card.pixel_size_m)]
+        else:
+            if Path(model).is_file():
+                raise TrainingError(
+                    f"{model} cannot be trained further; give --from a run folder, or bundled."
+                )
+            manifest = Manifest.read(run := RunFolder(Path(model)))
+            if manifest.paints:
+                raise TrainingError(f"{model} paints the reverse direction; give --from its teacher's run.")
+            tensors, data = without_optimisers(manifest.load_weights(run)[0]), manifest.training_data()
+            name, values = manifest.recipe_name, manifest.final_recipe.model_dump(exclude={"datasets"})
+            if manifest.recipe.objective == "fast":
+                name, values = TUNING_RECIPE, {"network": values["network"]}
+            sides = [manifest.side(), *([manifest.reverse] if manifest.reverse else [])]
+        values = changed(recipe_values(name), values) if name == TUNING_RECIPE else values
+        return cls(name, values, sides, tensors, {"from": checksum(tensors), "training_data": data})
+
+    def recipe(self, recipe: StrPath | None, overrides: Sequence[str]) -> AnyRecipe:
+        """The recipe given, or else the one that suits this model, with this model's network."""
+        own, values = parse_recipe(self.values), self.values if recipe is None else recipe_values(recipe)
+        is_alike = type(parse_recipe(values).network) is type(own.network)
+        values = changed(
+            values | {"network": self.values["network"]} if is_alike else values, parse_overrides(overrides)
+        )
+        if not (chosen := parse_recipe(values)).network.builds_like(own.network):
+            raise TrainingError(
+                "That network is not the one of --from; leave out --recipe and network settings."
+            )
+        return chosen

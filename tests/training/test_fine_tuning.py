@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from helpers import SMALL, make_dataset, scene
+
+import sarlight
+from sarlight.errors import SarlightError
+
+STILL = ["data.batch=2", "data.crop_px=64", "validation.chips=0", "optimiser.rate=1e-9"]
+
+
+@pytest.mark.parametrize("source", ["bundled", "fast-teacher", "sa-cyclegan"])
+def test_a_run_starts_as_the_model_that_it_is_from(source, small_run, tmp_path):
+    model = source if source == "bundled" else small_run(source)
+    data = make_dataset(tmp_path / "mine", (1, 0, 0), bands=(1,), names=("VH",))
+    frozen = [] if "cyclegan" in source else ["optimiser.matrix_rate=1e-9", "optimiser.frozen_norms=true"]
+    result = sarlight.train(data, tmp_path / "run", from_model=model, steps=1, overrides=STILL + frozen)
+    before, after = (sarlight.translate(scene().db, model=m).astype(int) for m in (model, result.model))
+    assert np.abs(before - after).mean() < (2 if source == "bundled" else 0.01)  # int8 against float
+    assert sarlight.info(result.model)["training_data"][1:] == sarlight.info(model)["training_data"]
+    with pytest.raises(SarlightError, match="was started with"):
+        sarlight.train(
+            data, tmp_path / "run", from_model=small_run("fast"), steps=2, overrides=STILL + frozen
+        )
+
+
+def test_what_cannot_be_fine_tuned_is_refused(small_run, dataset, tmp_path):
+    unnamed = make_dataset(tmp_path / "data", (1, 0, 0), bands=(0, 1, 1), names=None)
+    for data, options, message in (
+        (dataset, {"from_model": small_run("fast") / "model.onnx"}, "give --from a run folder"),
+        (dataset, {"from_model": "bundled", "recipe": "pix2pix"}, "not the one of --from"),
+        (dataset, {"from_model": "bundled", "overrides": ["network.stem=8"]}, "not the one of --from"),
+        (unnamed, {"from_model": "bundled", "overrides": SMALL["fast"]}, "does not suit the model"),
+    ):
+        with pytest.raises(SarlightError, match=message):
+            sarlight.train(data, tmp_path / "run", **options)
+        assert not (tmp_path / "run").exists()
