@@ -10,13 +10,25 @@ if TYPE_CHECKING:
     from sarlight.evaluation.evaluate import evaluate
     from sarlight.inspection import info
     from sarlight.model.engine import Model
+    from sarlight.preparation.prepare import prepare
     from sarlight.training.export import export
     from sarlight.training.train import train
     from sarlight.translation.demo import demo
     from sarlight.translation.translate import translate
 
 __version__ = "0.1.0"
-__all__ = ["Model", "SarlightError", "compress", "demo", "evaluate", "export", "info", "train", "translate"]
+__all__ = [
+    "Model",
+    "SarlightError",
+    "compress",
+    "demo",
+    "evaluate",
+    "export",
+    "info",
+    "prepare",
+    "train",
+    "translate",
+]
 
 # Each verb loads on first use, so that translating needs no PyTorch and `--help` is quick.
 _MODULES = {
@@ -26,6 +38,7 @@ _MODULES = {
     "demo": "translation.demo",
     "export": "training.export",
     "info": "inspection",
+    "prepare": "preparation.prepare",
     "train": "training.train",
     "translate": "translation.translate",
 }

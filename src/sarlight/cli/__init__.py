@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from sarlight.cli import training, translating  # noqa: F401 (they register their verbs)
+from sarlight.cli import preparing, training, translating  # noqa: F401 (they register their verbs)
 from sarlight.cli.app import app
 from sarlight.errors import SarlightError
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
-from sarlight.errors import DatasetError
+from sarlight.errors import DatasetError, InputError
+from sarlight.radiometry.polarisation import parse_polarisations
+from sarlight.radiometry.units import Units
 from sarlight.settings import nearest
 
 SETTINGS_FILE = "dataset.toml"
@@ -38,9 +40,9 @@ class DatasetSettings:
         return cls(**values)
 
 
-_TEXT, _NUMBER = ((str,), "text in quotes"), ((int, float), "a positive number")
+_TEXT, _NUMBER = ((str,), "text in quotes"), ((int, float), "a positive number, without quotes")
 _SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "units": _TEXT,
+    "units": ((str,), '"db", "power", "amplitude" or "dn"'),
     "polarisation": ((str, list), 'the bands in order, as in "vv,vh"'),
     "optical": ((str,), '"reflectance", "top-of-atmosphere" or "display"'),
     "offset": ((int,), "what was added to reflectance x 10,000, as in 1000"),
@@ -58,15 +60,15 @@ def _is_possible(key: str, value: Any) -> bool:
     match key:
         case "optical":
             return value in ("reflectance", "top-of-atmosphere", "display")
+        case "units":
+            return value.lower() in get_args(Units)
         case "offset":
             return bool(value >= 0)
         case "pixel_size_m" | "weight":
             return bool(0 < value < 1e6)
-        case "polarisation":
-            return all(isinstance(name, str) for name in value)
-        case "scene":
+        case "polarisation" | "scene":
             try:
-                re.compile(value)
-            except re.error:
+                (re.compile if key == "scene" else parse_polarisations)(value)
+            except (re.error, InputError, AttributeError):  # the last for a list of numbers
                 return False
     return True

@@ -47,8 +47,13 @@ def by_ground(footprints: Footprints, guard_m: float, cores: Footprints | None =
     """
     centres, near = footprints.mean(1), Neighbourhoods(footprints, guard_m)
     places = list(near.places())
+    largest = 1.5 * HELD_OUT_SHARE * len(centres)
+    # Several blocks stand for a place better than one, but each costs a guard band.
+    block_size = min(largest, max(largest / 4, 400 if cores is None else 24))
     blocks = [
-        block for place in places for block in _blocks(place, centres, 1.5 * HELD_OUT_SHARE * len(centres))
+        block
+        for place in places
+        for block in (_blocks(place, centres, block_size) if len(place) > largest else [place])
     ]
     # A block is named by its place, so that neither file names nor their order decide anything.
     units = {str(np.rint(centres[block].mean(0)).tolist()): block for block in blocks}

@@ -24,8 +24,10 @@ BASELINE_OFFSET = 1000
 
 def render_reflectance(reflectance: Floats) -> NDArray[np.uint8]:
     """Reflectance from 0 to 1 as 8-bit values, by one fixed curve for all bands and scenes."""
-    linear = np.clip(np.nan_to_num(reflectance) / WHITE_REFLECTANCE, 0, 1)
-    return np.asarray(np.rint(255 * linear ** (1 / GAMMA)), np.uint8)
+    levels = np.fmin(np.fmax(reflectance / WHITE_REFLECTANCE, 0), 1)  # NaN becomes black
+    levels **= 1 / GAMMA
+    levels *= 255
+    return np.asarray(np.rint(levels, out=levels), np.uint8)
 
 
 def without_haze(top_of_atmosphere: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""`prepare`: from whole georeferenced scenes to a dataset of aligned pairs."""

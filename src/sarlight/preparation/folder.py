@@ -1,0 +1,184 @@
+"""Writing a dataset folder: pairs as they come, then their splits, index and settings."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.errors import RasterioError
+
+from sarlight.datasets.locating import corners_of, footprints_of
+from sarlight.datasets.settings import SETTINGS_FILE
+from sarlight.datasets.splitting import GUARD_PX, Division, by_ground
+from sarlight.errors import OutputError
+from sarlight.model.tiling import Window
+from sarlight.outputs import scratch_folder, staged
+from sarlight.preparation.pieces import MIN_SIDE_PX, Piece, Shift
+from sarlight.radiometry.polarisation import POLARISATIONS
+from sarlight.rasters.grid import Grid
+
+INDEX_FILE, SHEET_FILE = "pairs.geojson", "contact-sheet.jpg"
+SIDES = ("sar", "optical")
+_UNSPLIT = "unsplit"
+_TRIM_PX = GUARD_PX + 8
+"""Pixel sizes differ a little from pair to pair."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A written pair. `origin` says where it came from."""
+
+    name: str
+    grid: Grid
+    pixel_size_m: float
+    polarisations: tuple[str, ...]
+    shift: Shift
+    is_confirmed: bool
+    origin: dict[str, Any]
+    split: str = _UNSPLIT
+
+    def path(self, folder: Path, side: str) -> Path:
+        return folder / self.split / side / f"{self.name}.tif"
+
+    @property
+    def whole(self) -> Window:
+        return Window(0, 0, self.grid.height, self.grid.width)
+
+    @property
+    def core(self) -> Window:
+        core = self.whole.grown(-_TRIM_PX)
+        return core if min(core[2:]) >= MIN_SIDE_PX else self.whole
+
+
+def check_replaceable(output: Path, *, overwrite: bool) -> None:
+    """Only an empty folder may be replaced or, with `overwrite`, one with only `prepare`'s files."""
+    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+        return
+    try:
+        pairs = [pair["properties"] for pair in json.loads((output / INDEX_FILE).read_bytes())["features"]]
+        ours = {output / p["split"] / side / f"{p['name']}.tif" for p in pairs for side in SIDES}
+    except (OSError, ValueError, LookupError, TypeError):
+        raise OutputError(f"{output} exists and was not made by prepare; give -o a new folder.") from None
+    if not overwrite:
+        raise OutputError(f"{output} already exists; choose another name or add --overwrite.")
+    ours |= {output / name for name in (INDEX_FILE, SHEET_FILE, SETTINGS_FILE)}
+    for path in output.rglob("*"):
+        is_litter = path.name == ".DS_Store" or path.name.endswith(".aux.xml")
+        if not (path in ours or is_litter or (path.is_dir() and not path.is_symlink())):
+            raise OutputError(f"{path} was not made by prepare; move it away, or give -o a new folder.")
+
+
+@contextmanager
+def staged_folder(output: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `output`. What was there goes only once the new one is whole."""
+    with ExitStack() as stack, staged(output) as folder:
+        for side in SIDES:
+            (folder / _UNSPLIT / side).mkdir(parents=True)
+        yield folder
+        if output.exists() and any(output.iterdir()):
+            output.rename(stack.enter_context(scratch_folder(output.parent)) / "old")
+
+
+def _write(path: Path, grid: Grid, values: NDArray[Any], names: Sequence[str] = (), **options: Any) -> None:
+    count, height, width = values.shape
+    try:
+        with rasterio.open(
+            path, "w", "GTiff", width, height, count, dtype=values.dtype, **grid.georeferencing, **options
+        ) as file:
+            file.write(values)
+            if names:
+                file.descriptions, file.units = names, ["dB"] * count
+        with rasterio.open(path) as file:  # a write that fails on closing raises nothing
+            file.read(window=((height - 1, height), (0, width)))
+    except RasterioError as error:
+        raise OSError(str(error)) from error
+
+
+def _write_pair(folder: Path, record: Record, db: NDArray[Any], rgba: NDArray[Any]) -> None:
+    # Half floats are finer than 0.02 dB, and are what training packs anyway. Speckle does not compress.
+    _write(record.path(folder, "sar"), record.grid, db, record.polarisations, nodata=np.nan, nbits=16)
+    options: dict[str, Any] = {
+        "photometric": "RGB",
+        "alpha": "YES",
+        "compress": "deflate",
+        "zlevel": 1,
+        "predictor": 2,
+    }
+    _write(record.path(folder, "optical"), record.grid, rgba, **options)
+
+
+def write_piece(
+    folder: Path, name: str, piece: Piece, polarisations: Sequence[str], origin: dict[str, Any]
+) -> Record:
+    order = [polarisations.index(name) for name in POLARISATIONS if name in polarisations]
+    size_m = float(np.mean(piece.grid.pixel_size_m() or 0))
+    names = tuple(polarisations[band] for band in order)
+    record = Record(name, piece.grid, size_m, names, piece.shift, piece.is_confirmed, origin)
+    rgba = np.concatenate([piece.picture.transpose(2, 0, 1), piece.valid[None] * np.uint8(255)])
+    _write_pair(folder, record, piece.db[order], rgba)
+    return record
+
+
+def read_pair(folder: Path, record: Record) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Its dB, and its red, green, blue and alpha."""
+    with (
+        rasterio.open(record.path(folder, "sar")) as sar,
+        rasterio.open(record.path(folder, "optical")) as rgba,
+    ):
+        return sar.read(), rgba.read()
+
+
+def split_pairs(folder: Path, records: Sequence[Record]) -> tuple[list[Record], Division]:
+    """Move each pair into its split, cut back where it would come too near another."""
+    footprints = np.array([footprints_of(record.grid, [record.whole, record.core]) for record in records])
+    guard_m = GUARD_PX * max(record.pixel_size_m for record in records)
+    division, kept = by_ground(footprints[:, 0], guard_m, cores=footprints[:, 1]), []
+    for name in filter(None, set(division.splits)):
+        for side in SIDES:
+            (folder / name / side).mkdir(parents=True)
+    for number, (old, split) in enumerate(zip(records, division.splits, strict=True)):
+        if split and number in division.trimmed:
+            db, rgba = (image[:, *old.core.slices()] for image in read_pair(folder, old))
+            if rgba[3].any():
+                kept.append(replace(old, split=split, grid=old.grid.shifted(old.core)))
+                _write_pair(folder, kept[-1], db, rgba)
+        elif split:
+            kept.append(replace(old, split=split))
+            for side in SIDES:
+                old.path(folder, side).rename(kept[-1].path(folder, side))
+        for side in SIDES:
+            old.path(folder, side).unlink(missing_ok=True)
+    for name in (*SIDES, ""):
+        (folder / _UNSPLIT / name).rmdir()
+    return kept, division
+
+
+def write_index(folder: Path, records: Sequence[Record]) -> None:
+    def feature(record: Record) -> dict[str, Any]:
+        ring = np.concatenate(corners_of(record.grid)).T[[0, 3, 2, 1, 0]]
+        properties = {"name": record.name, "split": record.split, **record.origin}
+        properties |= dict(zip(("shift_rows", "shift_cols"), np.round(record.shift, 2).tolist(), strict=True))
+        return {
+            "type": "Feature",
+            "properties": properties | {"shift_confirmed": record.is_confirmed},
+            "geometry": {"type": "Polygon", "coordinates": [ring.round(6).tolist()]},
+        }
+
+    features = ",\n".join(json.dumps(feature(record)) for record in records)
+    (folder / INDEX_FILE).write_text(f'{{"type": "FeatureCollection", "features": [\n{features}\n]}}\n')
+
+
+def write_settings(folder: Path, records: Sequence[Record]) -> None:
+    """What all pairs have in common. Each file states its own polarisations and pixel size too."""
+    lines = ["# Written by sarlight prepare.", 'units = "db"']
+    if len(polarisations := {record.polarisations for record in records}) == 1:
+        lines.append(f'polarisation = "{",".join(*polarisations).lower()}"')
+    if max(sizes_m := [record.pixel_size_m for record in records]) < 1.05 * min(sizes_m):
+        lines.append(f"pixel_size_m = {round(float(np.median(sizes_m)), 1 if min(sizes_m) > 3 else 3)}")
+    lines += ["weight = 1.0", '# credit = "Whose imagery this is, for the card of a model trained on it"']
+    (folder / SETTINGS_FILE).write_text("\n".join(lines) + "\n")

@@ -1,0 +1,82 @@
+"""`prepare`: from whole georeferenced scenes to a dataset."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import cast, get_args
+
+import rasterio
+
+from sarlight.datasets.layout import SPLITS
+from sarlight.errors import DatasetError, InputError
+from sarlight.outputs import StrPath
+from sarlight.preparation import folder
+from sarlight.preparation.cutting import Cutter
+from sarlight.preparation.finding import files_in, find_optical, find_sar
+from sarlight.preparation.inputs import Inputs, Reading
+from sarlight.preparation.results import Preparation
+from sarlight.preparation.sheet import write_sheet
+from sarlight.progress import Progress, silent
+from sarlight.radiometry.optical import BASELINE_OFFSET, Level
+from sarlight.rasters.gdal import unless_set
+from sarlight.rasters.locations import Locations, as_location, as_locations
+
+DEFAULT_MAX_DAYS = 30
+_CACHE_BYTES = 256 << 20
+"""GDAL's block cache: a row of pieces of a Sentinel-1 scene, and the Sentinel-2 blocks under it."""
+
+
+def prepare(
+    sar: Locations,
+    optical: Locations,
+    output: StrPath,
+    *,
+    mask: Locations = (),
+    dem: StrPath | None = None,
+    pol: str | Sequence[str] | None = None,
+    units: str | None = None,
+    level: str | None = None,
+    offset: int | None = None,
+    max_days: int = DEFAULT_MAX_DAYS,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Preparation:
+    """Cut aligned, cloud-free pairs from scenes, and write them as the dataset folder `output`.
+
+    `sar`, `optical` and `mask` are files, products, folders of them or URLs. A mask is Sentinel-2's SCL,
+    or is other than zero over cloud. `pol` and `units` (SAR) and `level` and `offset` (optical) are needed
+    only where the inputs leave them open. Scenes more than `max_days` apart are not paired.
+    With `dem`, SAR scenes that are not yet on a map are terrain-corrected first.
+    """
+    started, output = time.perf_counter(), Path(output)
+    if level is not None and level.lower() not in get_args(Level):
+        raise InputError(f"Unknown level {level!r}; use --level l1c (top of atmosphere) or l2a (surface).")
+    if offset is not None and offset < 0:
+        raise InputError(f"--offset is {offset}; give what was added to the values, as in {BASELINE_OFFSET}.")
+    if max_days < 0:
+        raise InputError(f"--max-days is {max_days}; give a number from 0.")
+    reading = Reading(
+        pol, units, cast(Level | None, level and level.lower()), offset, as_location(dem) if dem else None
+    )
+
+    target = output.resolve()
+    masks = list(files_in(as_locations(mask), target)) if mask else []
+    sars, opticals = find_sar(as_locations(sar), target), find_optical(as_locations(optical), target, masks)
+    folder.check_replaceable(output, overwrite=overwrite)
+    cache = rasterio.Env(**unless_set({"GDAL_CACHEMAX": _CACHE_BYTES}))
+    with cache, ExitStack() as stack:
+        inputs = Inputs(sars, opticals, masks, reading)
+        scratch = stack.enter_context(folder.staged_folder(target))
+        (cutter := Cutter(inputs, scratch, max_days)).cut(progress)
+        if not cutter.records:
+            name = inputs.sar[0].name
+            raise DatasetError(f"No pair can be cut from {name}: {cutter.unused[name]}; give other scenes.")
+        records, division = folder.split_pairs(scratch, cutter.records)
+        folder.write_index(scratch, records)
+        folder.write_settings(scratch, records)
+        write_sheet(scratch, records)
+    pairs = {split: sum(record.split == split for record in records) for split in SPLITS}
+    seconds = round(time.perf_counter() - started, 3)
+    sheet, lost = output / folder.SHEET_FILE, len(cutter.records) - len(records)
+    return Preparation(output, sheet, pairs, division.by, lost, cutter.matches, cutter.unused, seconds)

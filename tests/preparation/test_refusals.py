@@ -1,0 +1,90 @@
+"""What `prepare` will not do, and that it then leaves everything as it was."""
+
+import numpy as np
+import pytest
+from helpers import refuse, scene, snapshot, write
+from preparation.made_scenes import SIZE, band_files, make_sentinel2, moved, reflectance
+
+import sarlight
+from sarlight.errors import SarlightError
+
+DB, TRUE = scene(*SIZE).db, reflectance()
+
+
+def truncated(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    return path
+
+
+def with_truncated(folder, pattern):
+    truncated(next(folder.rglob(pattern)))
+    return folder
+
+
+@pytest.fixture
+def given(tmp_path):
+    sar = write(tmp_path / "sar_20210119.tif", DB, ("VV", "VH"))
+    return {"sar": sar, "optical": write(tmp_path / "o.tif", TRUE), "output": tmp_path / "out"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: {"sar": d / "none.tif"}, "none.tif does not exist"),
+        (lambda d: {"sar": write(d / "x.tif", DB, crs=None, transform=None)}, "no place on a map"),
+        (lambda d: {"sar": write(d / "x.tif", DB[1])}, "--pol"),
+        (lambda d: {"optical": write(d / "x.tif", TRUE, **moved(cols=300))}, "no optical scene shows"),
+        (lambda d: {"optical": write(d / "x.tif", TRUE, **moved(cols=220))}, "less than 64 x 64"),
+        (lambda d: {"optical": write(d / "x_2021-06-01.tif", TRUE)}, "133 days away, over --max-days"),
+        (lambda d: {"optical": band_files(d / "x", TRUE[:2], bands=("B04", "B03"))}, "no blue band"),
+        (lambda d: {"optical": write(d / "x.tif", TRUE[[0, 1, 2, 2]])}, "nothing tells which are red"),
+        (lambda d: {"optical": write(d / "x.tif", TRUE * 20)}, "save a finished picture with 8 bits"),
+        (lambda d: {"optical": write(d / "x.tif", TRUE * 0)}, "every pixel is nodata"),
+        (lambda d: {"optical": truncated(write(d / "x.tif", TRUE))}, "x.tif is damaged"),
+        (lambda d: {"optical": with_truncated(make_sentinel2(d, TRUE), "MTD*")}, "xml is damaged"),
+        (lambda d: {"optical": with_truncated(make_sentinel2(d, TRUE), "*B03*")}, "jp2 is damaged"),
+        (lambda d: {"mask": write(d / "x.tif", np.full(SIZE, 4, "u1"))}, "not named SCL"),
+        (lambda d: {"optical": [d / "o.tif", write(d / "z.tif", TRUE * 20)]}, "z.tif: its darkest"),
+        (lambda d: {"offset": 1000}, "has no offset of 1000"),
+        (lambda d: {"level": "l3"}, "use --level l1c"),
+        (lambda d: {"output": d, "overwrite": True}, "lies in the output"),
+        (lambda d: {"output": band_files(d / "x", TRUE), "overwrite": True}, "not made by prepare"),
+    ],
+)
+def test_bad_input_is_named(tmp_path, given, change, message):
+    given |= change(tmp_path)
+    before = snapshot(tmp_path)
+    with pytest.raises(SarlightError, match=message):
+        sarlight.prepare(**given)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path, given):
+    given["output"].mkdir()
+    sarlight.prepare(**given)
+    arguments = ("--sar", given["sar"], "--optical", given["optical"], "-o", given["output"])
+    assert "--overwrite" in refuse(tmp_path, "prepare", *arguments)
+
+    broken = truncated(write(tmp_path / "x.tif", np.uint8(TRUE // 12)))
+    before = snapshot(tmp_path)
+    with pytest.raises(SarlightError, match="damaged"):
+        sarlight.prepare(**given | {"optical": broken}, overwrite=True)
+    assert snapshot(tmp_path) == before
+    sarlight.prepare(**given, overwrite=True)
+    assert snapshot(tmp_path) == before
+
+    write(given["output"] / "train/sar/mine.tif", DB)
+    with pytest.raises(SarlightError, match=r"mine\.tif was not made by prepare"):
+        sarlight.prepare(**given, overwrite=True)
+
+
+def test_an_interrupted_run_leaves_nothing(tmp_path, given):
+    def interrupt(stage, share):
+        raise KeyboardInterrupt
+
+    write(given["sar"], np.tile(DB, 12), ("VV", "VH"))
+    write(given["optical"], np.tile(TRUE, 12))
+    before = snapshot(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        sarlight.prepare(**given, progress=interrupt)
+    assert snapshot(tmp_path) == before
