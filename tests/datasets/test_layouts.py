@@ -66,6 +66,12 @@ def test_an_image_without_its_partner_is_named_though_the_counts_agree(tmp_path,
         listed(tmp_path)
 
 
+def test_images_beside_a_test_folder_are_for_training(tmp_path):
+    lay_out(tmp_path, "s1/a.png", "s2/a.png", "test/s1/b.png", "test/s2/b.png")
+    assert listed(tmp_path) == [("s1/a.png", "s2/a.png")]
+    assert listed(tmp_path, "test") == [("test/s1/b.png", "test/s2/b.png")]
+
+
 def test_two_folders_for_one_side_are_not_chosen_between(tmp_path):
     lay_out(tmp_path, "train/s1/a.png", "train/opt/a.png", "train/rgb/a.png")
     with pytest.raises(SarlightError, match="opt and rgb"):

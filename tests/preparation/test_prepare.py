@@ -127,6 +127,16 @@ def test_an_optical_scene_on_any_grid_is_brought_to_the_sar(sar, tmp_path, crs, 
     assert error_of(pair, TRUE) < 1.5
 
 
+def test_scenes_meet_across_the_antimeridian(tmp_path):
+    def place(west):
+        return {"crs": "EPSG:4326", "transform": from_origin(west, -17, 1e-4, 1e-4)}
+
+    sar = write(tmp_path / "sar.tif", DB, ("VV", "VH"), **place(179.99))
+    result, (pair,) = prepared(sar, write(tmp_path / "o.tif", TRUE, **place(-180.0097)))
+    assert result.matches[0].shift_px == pytest.approx((0, -3), abs=0.2)
+    assert pair["valid"].sum() > 0.98 * DB[0].size
+
+
 def test_finer_sar_is_multilooked_in_power(tmp_path):
     halves = np.float32([[0.5, 1.5], [1.5, 0.5]])
     sar = write(tmp_path / "sar.tif", 10 * np.log10(np.kron(10 ** (DB / 10), halves)), **moved(scale=0.5))

@@ -39,8 +39,11 @@ class Layout:
 def layout_of(path: Path) -> Layout | None:
     splits = _split_folders(path)
     side_by_side = _side_by_side(splits)
+    sides = {split: _sides_in(folder) for split, folder in splits.items()}
+    if "train" not in sides and any(sar for sar, _ in sides.values()):
+        sides["train"] = _sides_in(path)  # what lies beside a test folder is for training
     return (
-        _side_folders({split: _sides_in(folder) for split, folder in splits.items()})
+        _side_folders(sides)
         or _lettered(path)
         or _sides_above_splits(path)
         or _patches(splits or {UNSPLIT: path}, both_sides=side_by_side is not None)

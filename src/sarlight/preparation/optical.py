@@ -91,7 +91,10 @@ def _radiometry(
     unit = unit_of(sample)
     sample *= QUANTIFICATION / unit
     darkest = np.percentile(sample, 1, axis=1).astype(np.float32)
-    is_ground = np.median(sample) < _FINISHED_MEDIAN + (offset or 0)
+    median, high = np.percentile(sample, [50, 99]).tolist()
+    # A finished picture may be saved from 0 to 1, from -1 to 1, from 0 to 255 or with all 16 bits.
+    fills_range = high > 0.6 * QUANTIFICATION or darkest.min() < -500 if unit == 1 else 100 < high <= 255
+    is_ground = median < _FINISHED_MEDIAN + (offset or 0) and not fills_range
 
     level_from = "option"
     if not level:
@@ -139,6 +142,7 @@ def _from_metadata(file: File) -> Radiometry:
         unit = float(root.findtext(f".//{{*}}{scale}", str(QUANTIFICATION)))
         # The bands count from B01 as 0, and all have had the same offset so far.
         (added,) = {float(root.findtext(f".//{{*}}{shift}[@band_id='{band}']", "0")) for band in (1, 2, 3)}
-    except (ElementTree.ParseError, ValueError, OSError, BadZipFile, zlib.error) as error:
+        offset = 0 - added * QUANTIFICATION / unit
+    except (ElementTree.ParseError, ValueError, ZeroDivisionError, OSError, BadZipFile, zlib.error) as error:
         raise InputError(f"{file.full} is damaged or incomplete ({error}); download it again.") from None
-    return Radiometry(level, "metadata", 0 - added * QUANTIFICATION / unit, "metadata", unit)
+    return Radiometry(level, "metadata", offset, "metadata", unit)

@@ -53,7 +53,8 @@ def level_from_darkest(darkest: Floats) -> Level | None:
 def offset_from_darkest(darkest: Floats, level: Level | None) -> int | None:
     """The offset that the darkest ground shows, or None where bright ground would look the same."""
     red, _, blue = darkest.tolist()
-    if darkest.min() < 850 or (level == "l1c" and (blue < 1500 or red < 1100)):
+    # L2A can be a little below zero, over water and in deep shadow.
+    if darkest.min() < 700 or (level == "l1c" and (blue < 1500 or red < 1100)):
         return 0
     if level and level == level_from_darkest(darkest) and blue > (1600 if level == "l1c" else 950):
         return BASELINE_OFFSET if red < 2000 else None
