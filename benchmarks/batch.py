@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/batch.py chips|large
 
-Both are simulated. `chips` takes 2 GB of temporary space, and `large` 12 GB: its scene is virtual,
-but its picture is real.
+Both are simulated. `chips` takes 2 GB of temporary space, and `large` 8 GB: its scenes are
+virtual, with data in two fifths of their width, and its pictures are real.
 """
 
 import sys
@@ -18,7 +18,7 @@ from timing import SARLIGHT, timed
 
 from sarlight.translation.simulation import simulate
 
-CHIPS, CHIP_PX = 2000, 256
+CHIPS, CHIP_PX, DATA_PX = 2000, 256, 10_240
 
 
 def report(name: str, pixels: int, *arguments: object) -> float:
@@ -57,9 +57,9 @@ def chips(folder: Path) -> None:
 
 
 def stacked(scene: Path, count: int) -> Path:
-    """A VRT of the scene, repeated along the track."""
+    """A VRT of the scene, repeated along the track, with nodata beside it."""
     height, width = FULL
-    area = f'xOff="0" xSize="{width}" ySize="{height}"'
+    area = f'xOff="0" xSize="{DATA_PX}" ySize="{height}"'
     sources = "".join(
         f'<SimpleSource><SourceFilename relativeToVRT="1">{scene.name}</SourceFilename>'
         f'<SrcRect {area} yOff="0"/><DstRect {area} yOff="{number * height}"/></SimpleSource>'
@@ -68,14 +68,14 @@ def stacked(scene: Path, count: int) -> Path:
     (path := scene.with_name(f"{count}.vrt")).write_text(
         f'<VRTDataset rasterXSize="{width}" rasterYSize="{count * height}"><SRS>EPSG:32626</SRS>'
         "<GeoTransform>400000, 10, 0, 5000000, 0, -10</GeoTransform>"
-        f'<VRTRasterBand dataType="Float32" band="1"><Description>VV</Description>{sources}</VRTRasterBand>'
-        "</VRTDataset>"
+        '<VRTRasterBand dataType="Float32" band="1"><Description>VV</Description>'
+        f"<NoDataValue>nan</NoDataValue>{sources}</VRTRasterBand></VRTDataset>"
     )
     return path
 
 
 def large(folder: Path) -> None:
-    write_scene(scene := folder / "scene.tif", FULL, tiled=True)
+    write_scene(scene := folder / "scene.tif", (FULL[0], DATA_PX), tiled=True)
     for count in (1, 10):
         report(f"{count} x", count * FULL[0] * FULL[1], stacked(scene, count), "-o", folder / f"{count}.tif")
 

@@ -6,7 +6,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -46,14 +46,29 @@ def staged(output: Path) -> Iterator[Path]:
 
     On success, every file then in that folder moves beside `output`, which itself moves last.
     """
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(output.parent) as scratch:
+    with Stage() as stage, stage.staged(output) as path:
+        yield path
+
+
+class Stage(ExitStack):
+    """Stages outputs in turn through one scratch folder, since a new one costs a chip a tenth of its time."""
+
+    _scratch: Path | None = None
+
+    @contextmanager
+    def staged(self, output: Path) -> Iterator[Path]:
+        scratch, self._scratch = self._scratch, None  # a failure may leave files in it
+        try:
+            if not scratch or scratch.parent != output.parent:
+                self.close()
+                output.parent.mkdir(parents=True, exist_ok=True)
+                scratch = self.enter_context(scratch_folder(output.parent))
             yield scratch / output.name
             for path in sorted(scratch.iterdir(), key=lambda path: path.name == output.name):
                 path.replace(output.with_name(path.name))
-    except OSError as error:
-        raise cannot_write(output, error) from error
+        except OSError as error:
+            raise cannot_write(output, error) from error
+        self._scratch = scratch
 
 
 def cannot_write(output: Path, error: OSError) -> OutputError:

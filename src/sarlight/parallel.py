@@ -22,16 +22,18 @@ def thread_count() -> int:
     return min(cores or 1, MAX_THREADS)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Unlike `Executor.map`, this works only a little ahead of the caller.
+def keep_to_this_thread() -> None:
+    """For one of a pool of workers, which has every core already: `in_threads` will start no more."""
+    _this_thread.is_pooled = True
 
-    Called from within such work, it starts no further threads, since every core has one.
-    """
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order. Unlike `Executor.map`, this works only a little ahead of the caller."""
     if hasattr(_this_thread, "is_pooled"):
         yield from map(work, items)
         return
     threads = thread_count()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_pooled", True))
+    pool = ThreadPoolExecutor(threads, initializer=keep_to_this_thread)
     ahead: deque[Future[Result]] = deque()
     try:
         for item in items:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import numpy as np
 import pystac
@@ -16,7 +17,7 @@ from translation.watching import is_writing
 import sarlight
 from sarlight import outputs
 from sarlight.errors import InputError, OutputError
-from sarlight.translation import job
+from sarlight.translation import batch, job
 
 NAMES = ("VV", "VH")
 
@@ -61,13 +62,28 @@ def test_small_and_large_scenes_give_the_files_that_they_give_alone(tmp_path, mo
         *(chip(tmp_path / f"{n}.tif", n) for n in range(1, 6)),
     ]
     shares = []
-    batch = sarlight.translate(
+    made = sarlight.translate(
         inputs, f"{tmp_path}/out/", tile=256, progress=lambda _, share: shares.append(share)
     )
     assert (shares == sorted(shares), shares[-1]) == (True, 1)
-    for source, result in zip(inputs, batch.translated, strict=True):
+    for source, result in zip(inputs, made.translated, strict=True):
         alone = sarlight.translate(source, tmp_path / "alone.tif", overwrite=True)
         assert result.output.read_bytes() == alone.output.read_bytes()
+
+
+def test_many_scenes_in_processes_give_the_files_of_a_few_in_threads(tmp_path, monkeypatch):
+    for number in range(20):
+        chip(tmp_path / f"in/{number % 2}/{number}.tif", number % 4)
+    (tmp_path / "in/0/3.tif").write_text("no raster")
+    sarlight.translate(tmp_path / "in/**", f"{tmp_path}/few/")
+    monkeypatch.setattr(batch, "MANY_SCENES", 20)
+    monkeypatch.setattr(batch, "thread_count", lambda: 2)
+    monkeypatch.setattr(batch, "attempt", None)  # so that this process can do none of them
+    many = sarlight.translate(tmp_path / "in/**", f"{tmp_path}/many/")
+    assert (len(many.translated), len(many.failed)) == (20, 1)
+    assert listing(tmp_path / "many") == listing(tmp_path / "few")
+    for name in listing(tmp_path / "few"):
+        assert (tmp_path / "many" / name).read_bytes() == (tmp_path / "few" / name).read_bytes()
 
 
 def cut_short(path):
@@ -183,6 +199,16 @@ def test_a_sweep_spares_live_writers_and_other_files(tmp_path):
         scratch.write_text("whole")
         outputs.sweep(tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == [".sarlight-lock", ".sarlight-mine", "a.txt"]
+
+
+def test_a_failed_output_leaves_nothing_for_the_next_on_its_stage(tmp_path):
+    with outputs.Stage() as stage:
+        with suppress(KeyError), stage.staged(tmp_path / "a") as scratch:
+            scratch.touch()
+            raise KeyError
+        with stage.staged(tmp_path / "b") as scratch:
+            scratch.touch()
+    assert listing(tmp_path) == ["b"]
 
 
 def test_many_outputs_do_not_each_list_their_folder(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
 
-from sarlight.rasters.gdal import georeferencing_optional
+from sarlight.rasters.gdal import LOCAL, georeferencing_optional
 from sarlight.rasters.grid import Grid
 from sarlight.rasters.pyramid import BLOCK_PX, Pyramid
 from sarlight.rasters.tiff import LONG, SHORT, Layout, Tag, first_directory, integers
@@ -31,7 +31,7 @@ def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Tag]:
     """The TIFF tags in which GDAL would state this place and metadata, taken from a one-pixel file."""
     profile = {"width": 1, "height": 1, "count": 3, "dtype": "uint8", "endianness": "little"}
     with MemoryFile() as memory:
-        with georeferencing_optional():
+        with georeferencing_optional:
             pixel = memory.open(driver="GTiff", **profile, **grid.georeferencing)
         with pixel:
             pixel.update_tags(**tags)
@@ -87,7 +87,7 @@ def tags_if_whole(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
     try:
-        with georeferencing_optional(), rasterio.open(path, driver="GTiff") as file:
+        with rasterio.Env(**LOCAL), georeferencing_optional, rasterio.open(path, driver="GTiff") as file:
             file.read_masks(
                 1, window=((file.height - 1, file.height), (file.width - 1, file.width))
             )  # the last block

@@ -114,7 +114,7 @@ def _bands_of(dataset: DatasetReader, location: Location) -> list[_Band]:
 
 
 def _options_for(location: Location) -> dict[str, Any]:
-    return gdal.STRICT | (gdal.unless_set(gdal.REMOTE) if isinstance(location, Url) else {})
+    return gdal.STRICT | gdal.unless_set(gdal.REMOTE if isinstance(location, Url) else gdal.LOCAL)
 
 
 def _pixel_bytes(dtype: str) -> int:
@@ -156,7 +156,7 @@ def open_raster(location: Location, gdal_name: str | None = None) -> DatasetRead
     elif not gdal_name and location.is_dir():
         raise InputError(f"{location} is a folder; name the rasters in it, or give -o DIR/ for a batch.")
     try:
-        with rasterio.Env(**_options_for(location)), gdal.georeferencing_optional():
+        with rasterio.Env(**_options_for(location)), gdal.georeferencing_optional:
             dataset = rasterio.open(gdal_name or location, driver=driver)
     except RasterioError as error:
         raise _unreadable(location, error) from None

@@ -3,8 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 import rasterio
@@ -12,6 +11,8 @@ from rasterio.errors import NotGeoreferencedWarning
 
 STRICT = {"GDAL_ERROR_ON_LIBJPEG_WARNING": True, "GDAL_PNG_WHOLE_IMAGE_OPTIM": False}
 """By default GDAL returns a truncated JPEG padded with grey, and a truncated PNG with noise."""
+LOCAL = {"GDAL_DISABLE_READDIR_ON_OPEN": "TRUE"}
+"""Sidecars are then asked for by name, and a folder of thousands of chips is not listed for each."""
 REMOTE = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # or it lists the bucket and asks for a dozen sidecars
     "GDAL_HTTP_CONNECTTIMEOUT": 30,
@@ -21,8 +22,6 @@ REMOTE = {
     "GDAL_HTTP_RETRY_DELAY": 0.5,
 }
 
-_WARNINGS_LOCK = threading.RLock()  # catch_warnings changes global state
-
 
 def unless_set(options: dict[str, Any]) -> dict[str, Any]:
     """Those of `options` that neither the environment nor an enclosing `rasterio.Env` sets."""
@@ -30,7 +29,25 @@ def unless_set(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key not in os.environ and key not in theirs}
 
 
-@contextmanager
-def georeferencing_optional() -> Iterator[None]:
-    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        yield
+class _GeoreferencingOptional:
+    """Silences rasterio's warning while any thread is inside. `catch_warnings` alone is not thread-safe."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._filter = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._filter.enter_context(
+                    warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+                )
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._filter.close()
+
+
+georeferencing_optional = _GeoreferencingOptional()

@@ -60,7 +60,7 @@ def _convert(cog: Path, path: Path, has_gaps: bool, georeferenced: bool, tags: d
         options = {"ZLEVEL": 1, "WRITE_METADATA_AS_TEXT": True}
     with (
         rasterio.Env(GDAL_PAM_ENABLED=georeferenced),
-        georeferencing_optional(),
+        georeferencing_optional,
     ):
         try:
             with rasterio.open(cog) as picture:

@@ -1,32 +1,26 @@
-"""Many scenes with one model: skipping what is up to date, and going on past what fails."""
+"""Many scenes with one model."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
-from sarlight.errors import OutputError, SarlightError
 from sarlight.model.engine import Model
 from sarlight.outputs import cannot_write, scratch_folder, sweep
-from sarlight.parallel import in_threads
-from sarlight.progress import Progress, silent
-from sarlight.rasters.cog import tags_if_whole
-from sarlight.rasters.locations import Location, Url
+from sarlight.parallel import in_threads, thread_count
+from sarlight.progress import Progress
+from sarlight.rasters.locations import Url
 from sarlight.rasters.source import open_files
-from sarlight.translation.job import Job, Outputs, open_job
+from sarlight.translation.attempt import Failure, Outcome, attempt
 from sarlight.translation.options import Options
 from sarlight.translation.planning import Task
-from sarlight.translation.provenance import FINGERPRINT_TAG, Translation
+from sarlight.translation.provenance import Translation
+from sarlight.translation.workers import small_scenes_in_processes
 
 STAGE = "Translating"
-
-
-@dataclass(frozen=True)
-class Failure:
-    inputs: list[Location]
-    output: Path
-    error: str
+MANY_SCENES = 300
+"""From here on, processes repay the time that they take to start."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ class Batch:
     seconds: float
 
     @classmethod
-    def of(cls, folder: Path, outcomes: Sequence["Outcome"], started: float) -> "Batch":
+    def of(cls, folder: Path, outcomes: Sequence[Outcome], started: float) -> "Batch":
         return cls(
             folder,
             [outcome for outcome in outcomes if isinstance(outcome, Translation)],
@@ -48,9 +42,6 @@ class Batch:
             [outcome for outcome in outcomes if isinstance(outcome, Failure)],
             round(time.perf_counter() - started, 3),
         )
-
-
-Outcome: TypeAlias = Translation | Path | Failure
 
 
 def check_shared(folder: Path, options: Options) -> None:
@@ -71,45 +62,18 @@ def sweep_all(tasks: Iterable[Task]) -> None:
         sweep(folder)
 
 
-def attempt(
-    task: Task, options: Options, model: Model, progress: Progress = silent, *, only_small: bool = False
-) -> Outcome | None:
-    """Bring one picture up to date. With `only_small`, a large scene that needs painting gives None."""
-    try:
-        with open_job(task.inputs, options, model, time.perf_counter()) as job:
-            if (outputs := _outstanding(job, Outputs.of(task.output, options))) is None:
-                return task.output
-            return None if only_small and not job.is_small else job.run(outputs, progress)
-    except SarlightError as error:
-        message = str(error)
-    except Exception as error:  # whatever it is, the other scenes need not suffer
-        detail = "" if any(isinstance(one, Url) for one in task.inputs) else f": {error}"
-        message = f"{task.inputs[0]} could not be translated ({type(error).__name__}{detail}); try it alone."
-    return Failure(task.inputs, task.output, " ".join(message.splitlines()))
-
-
-def _outstanding(job: Job, outputs: Outputs) -> Outputs | None:
-    """The files to write, if any."""
-    made_from = tags_if_whole(outputs.picture).get(FINGERPRINT_TAG)
-    if made_from == job.fingerprint:
-        preview, stac = (None if path and path.exists() else path for path in (outputs.preview, outputs.stac))
-        return replace(outputs, preview=preview, stac=stac) if preview or stac else None
-    if made_from and not job.options.overwrite:
-        raise OutputError(
-            f"{outputs.picture} is of other input, options or model; add --overwrite to renew it."
-        )
-    job.check_free(list(outputs), overwrite=job.options.overwrite)
-    return outputs
-
-
 def run_here(
     tasks: Sequence[Task], options: Options, model: Model, progress: Progress
 ) -> Iterator[tuple[int, Outcome]]:
     """Each task's number and outcome. Small scenes take a core each, and then large ones take them all."""
     large, done = [], 0
-    for number, outcome in enumerate(
-        in_threads(lambda task: attempt(task, options, model, only_small=True), tasks)
-    ):
+    # A GPU, and the credentials for URLs, belong to this process.
+    is_plain = model.device == "cpu" and not any(isinstance(task.inputs[0], Url) for task in tasks)
+    if is_plain and len(tasks) >= MANY_SCENES and thread_count() > 1:
+        small = small_scenes_in_processes(tasks, options, model, thread_count())
+    else:
+        small = in_threads(partial(attempt, options=options, model=model, only_small=True), tasks)
+    for number, outcome in enumerate(small):
         if outcome is None:
             large.append(number)
         else:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,13 +10,15 @@ from distributed import Client, KilledWorker, as_completed
 
 from sarlight import __version__
 from sarlight.errors import ClusterError, SarlightError
-from sarlight.model.engine import BUNDLED, Model
+from sarlight.model.engine import Model
 from sarlight.progress import Progress
 from sarlight.rasters.locations import Location
-from sarlight.translation.batch import STAGE, Failure, Outcome, attempt
+from sarlight.translation.attempt import Failure, Outcome, attempt
+from sarlight.translation.batch import STAGE
 from sarlight.translation.options import Options
 from sarlight.translation.planning import Task
 from sarlight.translation.provenance import Translation
+from sarlight.translation.workers import ModelReference, loaded
 
 _CONNECT_SECONDS = 10
 _Place = TypeVar("_Place", Location, Location | None)
@@ -34,7 +35,7 @@ def run_on_cluster(
 ) -> Iterator[tuple[int, Outcome]]:
     """Each task's number and outcome. Dask gives the scene of a worker that dies to another."""
     options = replace(options, like=_absolute(options.like), dem=_absolute(options.dem))
-    which = (None if model.path == BUNDLED else model.path.absolute(), model.sha256, device)
+    which = ModelReference.to(model, device)
     sent = [Task([_absolute(one) for one in task.inputs], task.output.absolute()) for task in tasks]
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -70,7 +71,7 @@ def run_on_cluster(
 
 
 def translate_scene(
-    task: Task, folder: Path, options: Options, model: tuple[Path | None, str, str], version: str
+    task: Task, folder: Path, options: Options, model: ModelReference, version: str
 ) -> Outcome | None:
     """Runs on a worker."""
     if version != __version__:
@@ -79,14 +80,7 @@ def translate_scene(
         )
     if not folder.is_dir():
         raise ClusterError(f"A worker does not see {folder}; write to a disk that all of them share.")
-    return attempt(task, options, _loaded(*model))
-
-
-@lru_cache(maxsize=1)
-def _loaded(path: Path | None, sha256: str, device: str) -> Model:
-    if (model := Model(path, device)).sha256 != sha256:
-        raise ClusterError(f"A worker has another model at {model.path}; give all of them the same.")
-    return model
+    return attempt(task, options, loaded(model))
 
 
 def _absolute(location: _Place) -> _Place:

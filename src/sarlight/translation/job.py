@@ -15,7 +15,7 @@ from sarlight import __version__
 from sarlight.model.engine import Model
 from sarlight.model.painting import Mask, Pixels
 from sarlight.model.tiling import Window
-from sarlight.outputs import check_free, staged
+from sarlight.outputs import Stage, check_free, staged
 from sarlight.progress import Progress
 from sarlight.rasters import gdal
 from sarlight.rasters.locations import Location, Url
@@ -76,14 +76,15 @@ class Job:
         for path in paths:
             check_free(path, overwrite=overwrite, inputs=[*read, self.model.path])
 
-    def run(self, outputs: Outputs, progress: Progress) -> Translation:
+    def run(self, outputs: Outputs, progress: Progress, stage: Stage | None = None) -> Translation:
         with self._block_cache(_TILE_MARGIN_PX):
             framed = frame(self.source, self.model.card, self.options, self.like, self.dem)
         scene, span = framed.scene, framed.scene.source_rows_per_row
         # Smaller tiles where each reads many rows of the source, all of which must stay in the cache.
         tile_px = tile_size(max(1, self.options.tile // scene.looks[0]))
-        with self._block_cache(tile_px + _TILE_MARGIN_PX, span):
-            self._write(framed, outputs, tile_px, progress)
+        staging = stage.staged if stage else staged
+        with self._block_cache(tile_px + _TILE_MARGIN_PX, span), staging(outputs.picture) as scratch:
+            self._write(framed, outputs, scratch, tile_px, progress)
         return Translation(
             inputs=self.source.locations,
             output=outputs.picture,
@@ -111,35 +112,32 @@ class Job:
         env: AbstractContextManager[object] = rasterio.Env(**gdal.unless_set({"GDAL_CACHEMAX": need}))
         return env
 
-    def _write(self, framed: Frame, outputs: Outputs, tile_px: int, progress: Progress) -> None:
+    def _write(
+        self, framed: Frame, outputs: Outputs, scratch: Path, tile_px: int, progress: Progress
+    ) -> None:
         scene, area, grid = framed.scene, framed.area, framed.grid
         tags = tags_for(framed, self.model, self.source.locations, self.options.dem, self.fingerprint)
         polarisation = scene.polarisations[0]
         caption = " ".join(filter(None, ("Simulated" * ("SARLIGHT_SIMULATED" in tags), "SAR", polarisation)))
         caption = "Input" if self.model.card.encoding.takes_pictures else caption
         preview = Preview(grid.height, grid.width, caption) if outputs.preview else None
-        with staged(outputs.picture) as scratch:
-            with picture_file(scratch, grid, tags) as pyramid:
+        with picture_file(scratch, grid, tags) as pyramid:
 
-                def keep(window: Window, picture: Pixels, valid: Mask) -> None:
-                    pyramid.add(window, picture, valid)
-                    if preview:
-                        seen = scene.read(
-                            window._replace(row=area.row + window.row, col=area.col + window.col)
-                        )
-                        preview.add(window, input_levels(seen, polarisation), picture, valid)
+            def keep(window: Window, picture: Pixels, valid: Mask) -> None:
+                pyramid.add(window, picture, valid)
+                if preview:
+                    seen = scene.read(window._replace(row=area.row + window.row, col=area.col + window.col))
+                    preview.add(window, input_levels(seen, polarisation), picture, valid)
 
-                stream(scene, self.model, keep, tile_px, progress, area)
-            if preview and outputs.preview:
-                preview.save(scratch.with_name(outputs.preview.name), tags)
-            if outputs.stac:
-                from sarlight.translation.stac import write_item  # pystac would slow every start
+            stream(scene, self.model, keep, tile_px, progress, area)
+        if preview and outputs.preview:
+            preview.save(scratch.with_name(outputs.preview.name), tags)
+        if outputs.stac:
+            from sarlight.translation.stac import write_item  # pystac would slow every start
 
-                write_item(scratch.with_name(outputs.stac.name), outputs.picture, outputs.preview, grid, tags)
-            for sidecar in sidecars_of(
-                outputs.picture
-            ):  # GDAL would apply an earlier picture's to the new one
-                sidecar.unlink(missing_ok=True)
+            write_item(scratch.with_name(outputs.stac.name), outputs.picture, outputs.preview, grid, tags)
+        for sidecar in sidecars_of(outputs.picture):  # GDAL would apply an earlier picture's to the new one
+            sidecar.unlink(missing_ok=True)
 
 
 def _identity(source: FileSource) -> list[object]:

@@ -83,6 +83,15 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would lose the name of a link)
 
 
+def _file_id(path: Path) -> tuple[int, int] | None:
+    """The same for every name of a file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def plan(given: Sequence[Location], folder: Path, options: Options) -> list[Task]:
     """Refuses, before anything is written, a batch in which one file would take the place of another."""
     tasks: dict[object, Task] = {}
@@ -97,11 +106,11 @@ def plan(given: Sequence[Location], folder: Path, options: Options) -> list[Task
     if not tasks:
         raise InputError(f"Every input lies in {folder}; choose another output folder.")
 
-    inputs = {path.resolve() for path in seen if isinstance(path, Path)}
+    inputs = {_file_id(path) for path in seen if isinstance(path, Path)} - {None}
     taken: dict[str, Task] = {}
     for task in tasks.values():
         for path in Outputs.of(task.output, options):
-            if path.resolve() in inputs:
+            if _file_id(path) in inputs:
                 raise OutputError(f"{path} is also an input; choose another output folder.")
             # Some file systems ignore letter case.
             if (other := taken.setdefault(str(path).casefold(), task)) is not task:

@@ -120,10 +120,13 @@ def translate(
         with needs_extra("--scheduler", "cluster"):
             from sarlight.translation.cluster import run_on_cluster
         device = model.device if isinstance(model, Model) else device
-        outcomes = dict(run_on_cluster(scheduler, tasks, path, options, engine, device, progress))
+        running = run_on_cluster(scheduler, tasks, path, options, engine, device, progress)
     else:
-        outcomes = dict(run_here(tasks, options, engine, progress))
-    sweep_all(tasks)  # after an earlier run that was killed, or a worker of this one
+        running = run_here(tasks, options, engine, progress)
+    try:
+        outcomes = dict(running)
+    finally:
+        sweep_all(tasks)  # after an earlier run that was killed, or a worker of this one
     return Batch.of(path, [outcomes[number] for number in sorted(outcomes)], started)
 
 

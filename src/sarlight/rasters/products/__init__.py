@@ -21,7 +21,11 @@ READERS: dict[str, Callable[[Package, ExitStack], FileSource]] = {
 def is_product(location: Location) -> bool:
     if location.name in READERS or location.suffix.lower() in (".zip", ".safe"):
         return True
-    return isinstance(location, Path) and any((location / head).is_file() for head in READERS)
+    return (
+        isinstance(location, Path)
+        and location.is_dir()
+        and any((location / head).is_file() for head in READERS)
+    )
 
 
 def product_name(location: Location) -> str:

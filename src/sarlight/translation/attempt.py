@@ -1,0 +1,65 @@
+"""One scene of a batch: skipped if it is up to date, and reported if it fails."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from sarlight.errors import OutputError, SarlightError
+from sarlight.model.engine import Model
+from sarlight.outputs import Stage
+from sarlight.progress import Progress, silent
+from sarlight.rasters.cog import tags_if_whole
+from sarlight.rasters.locations import Location, Url
+from sarlight.translation.job import Job, Outputs, open_job
+from sarlight.translation.options import Options
+from sarlight.translation.planning import Task
+from sarlight.translation.provenance import FINGERPRINT_TAG, Translation
+
+
+@dataclass(frozen=True)
+class Failure:
+    inputs: list[Location]
+    output: Path
+    error: str
+
+
+Outcome: TypeAlias = Translation | Path | Failure
+"""A path is that of a picture which was up to date."""
+
+
+def attempt(
+    task: Task,
+    options: Options,
+    model: Model,
+    progress: Progress = silent,
+    *,
+    only_small: bool = False,
+    stage: Stage | None = None,
+) -> Outcome | None:
+    """Bring one picture up to date. With `only_small`, a large scene that needs painting gives None."""
+    try:
+        with open_job(task.inputs, options, model, time.perf_counter()) as job:
+            if (outputs := _outstanding(job, Outputs.of(task.output, options))) is None:
+                return task.output
+            return None if only_small and not job.is_small else job.run(outputs, progress, stage)
+    except SarlightError as error:
+        message = str(error)
+    except Exception as error:  # whatever it is, the other scenes need not suffer
+        detail = "" if any(isinstance(one, Url) for one in task.inputs) else f": {error}"
+        message = f"{task.inputs[0]} could not be translated ({type(error).__name__}{detail}); try it alone."
+    return Failure(task.inputs, task.output, " ".join(message.splitlines()))
+
+
+def _outstanding(job: Job, outputs: Outputs) -> Outputs | None:
+    """The files to write, if any."""
+    made_from = tags_if_whole(outputs.picture).get(FINGERPRINT_TAG)
+    if made_from == job.fingerprint:
+        preview, stac = (None if path and path.exists() else path for path in (outputs.preview, outputs.stac))
+        return replace(outputs, preview=preview, stac=stac) if preview or stac else None
+    if made_from and not job.options.overwrite:
+        raise OutputError(
+            f"{outputs.picture} is of other input, options or model; add --overwrite to renew it."
+        )
+    job.check_free(list(outputs), overwrite=job.options.overwrite)
+    return outputs
