@@ -23,12 +23,9 @@ from sarlight.datasets.layout import Dataset
 from sarlight.datasets.reading import SplitReader
 from sarlight.model.tiling import Window
 from sarlight.parallel import in_threads
-from sarlight.radiometry.optical import render_reflectance
+from sarlight.radiometry.optical import render_reflectance, without_haze
 from sarlight.radiometry.polarisation import typical_db
 
-HAZE = np.array([0.022, 0.040, 0.066])
-"""Red, green and blue path reflectance of a clear sky, which L1C products include."""
-TRANSMITTANCE = np.array([0.88, 0.82, 0.76])
 WATER = np.array([0.008, 0.024, 0.040])
 US_WHITE = {"T11SLT": (0.210, 0.203, 0.197), "T11SMT": (0.237, 0.227, 0.216), "T14RNT": (0.225, 0.228, 0.208)}
 """The L1C reflectance of the value 255 in each granule, estimated from its darkest pixels and its towns."""
@@ -36,10 +33,6 @@ HELD_OUT = (
     "groupE", "groupI", "fall_139", "000aa810", "ben_29UPU", "625200_5923200", "403560_6944820",
     "587580_5394000", "405960_6130440", "546780_4258020", "556380_7073640",
 )  # fmt: skip
-
-
-def without_haze(top_of_atmosphere: NDArray) -> NDArray:
-    return np.maximum((top_of_atmosphere - HAZE) / TRANSMITTANCE, 0.004)
 
 
 def place(dataset: Path, split: str, side: str, name: str) -> Path:
@@ -74,7 +67,7 @@ def render_us(folder: Path, output: Path) -> None:
         )
         db = 20 * np.log10(np.maximum(sar, 4) / 255) - (11.5 if texas else 8.5)
         save_sar(place(dataset, split, "sar", f"{name}.tif"), db[None], ("VH",))
-        reflectance = without_haze(optical / 255 * US_WHITE[row["granule"]])
+        reflectance = without_haze((optical / 255 * US_WHITE[row["granule"]]).T).T
         save_picture(place(dataset, split, "optical", f"{name}.png"), reflectance, optical[..., 2] > 50)
 
     list(in_threads(render, rows_of(folder, ("train", "val"))))
@@ -92,7 +85,7 @@ def render_world(folder: Path, output: Path, hold_out: bool) -> None:
         with rasterio.open(folder / "train/optical" / f"{name}.tif") as file:
             reflectance = file.read().transpose(1, 2, 0) / 10000
         if row["optical_level"] == "L1C":
-            reflectance = without_haze(reflectance)
+            reflectance = without_haze(reflectance.T).T
         save_picture(place(dataset, split, "optical", f"{name}.png"), reflectance)
 
 

@@ -64,6 +64,16 @@ def test_unpaired_data_gets_the_metrics_that_need_no_pairs(dataset, tmp_path):
     assert all(result.lpips is None and result.psnr is None for result in unpaired)
 
 
+def test_images_of_one_scene_are_resampled_together(tmp_path):
+    data = make_dataset(tmp_path, (0, 0, 6), size=(32, 32))
+    for path in list(data.glob("test/*/*")):
+        (path.parent / f"place{int(path.stem) % 2}").mkdir(exist_ok=True)
+        path.rename(path.parent / f"place{int(path.stem) % 2}" / path.name)
+    (data / "dataset.toml").write_text("scene = '^place.'")
+    truth = sarlight.evaluate(data / "test/optical", data)[0]
+    assert (truth.mse, truth.chips, truth.scenes, truth.intervals) == (0, 6, 2, {})
+
+
 def test_mistakes_are_named(dataset, tmp_path):
     (tmp_path / "report.html").write_text("mine")
     for models, options, message in (

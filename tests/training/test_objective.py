@@ -119,6 +119,8 @@ def test_the_unpaired_losses_on_worked_examples():
     torch.testing.assert_close(
         losses.toned_like(stripes, 0.2 - 0.5 * stripes), 0.2 + 0.5 * stripes, atol=1e-3, rtol=0
     )
+    tinted = torch.tensor([0.1, 0, -0.1]).view(3, 1, 1) + stripes
+    assert losses.hue(tinted, stripes.expand(-1, 3, -1, -1)) == pytest.approx(0.02 / 3 / 1.01e-3, rel=1e-3)
     halves = torch.tensor([-1.0, 1]).view(2, 1, 1, 1).expand_as(stripes)
     assert losses.batch_texture([halves], [stripes]) == pytest.approx(0, abs=1e-6)
     assert losses.batch_texture([2 * stripes + 3], [stripes]) == pytest.approx(1 + 9, rel=1e-4)

@@ -27,14 +27,20 @@ def divide(root: Path, images: Sequence[tuple[str, ImageFile]], scene: str | Non
 
     `scene` is the user's pattern for finding the scene in a key.
     """
-    if scene is not None:
-        return by_scene([_scene_in(key, image, scene) for key, image in images])
-    matches = (PATCH.fullmatch(image.path.name) for _, image in images)
-    if len(scenes := [f"{match[1]}_{match[3]}".lower() for match in matches if match]) == len(images):
+    if (scenes := stated_scenes(images, scene)) is not None:
         return by_scene(scenes)
     if (places := _places(root, [image.path for _, image in images])) is not None:
         return by_ground(places["footprints"], GUARD_PX * float(places["pixel_size_m"].max()))
     return by_scene([_scene_in(key, image, _SCENE).lower().strip(" _-") for key, image in images])
+
+
+def stated_scenes(images: Sequence[tuple[str, ImageFile]], scene: str | None) -> list[str] | None:
+    """Each image's scene, if the user's pattern or the names of SEN1-2 and SEN12MS say it."""
+    if scene is not None:
+        return [_scene_in(key, image, scene) for key, image in images]
+    matches = (PATCH.fullmatch(image.path.name) for _, image in images)
+    scenes = [f"{match[1]}_{match[3]}".lower() for match in matches if match]
+    return scenes if len(scenes) == len(images) else None
 
 
 def _scene_in(key: str, image: ImageFile, pattern: str | re.Pattern[str]) -> str:

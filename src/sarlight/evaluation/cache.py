@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from sarlight.errors import OutputError
 from sarlight.outputs import staged
+from sarlight.settings import cache_folder
 
-CACHE_VARIABLE = "SARLIGHT_CACHE"
 MAX_BYTES = 2 * 2**30
 
 
@@ -22,8 +22,7 @@ class ArrayCache:
     """When full it drops what earlier processes used longest ago, and then takes no more."""
 
     def __init__(self) -> None:
-        base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sarlight")
-        self._folder = Path(os.environ.get(CACHE_VARIABLE) or base, "sarlight-features-1")
+        self._folder = cache_folder() / "sarlight-features-1"
         stats = {path: path.stat() for path in self._folder.glob("*.npz")}
         self._unused = {
             path: stats[path].st_size for path in sorted(stats, key=lambda path: stats[path].st_mtime)

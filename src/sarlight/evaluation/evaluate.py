@@ -86,7 +86,7 @@ def _summarise(source: Source, measured: Measurements, judges: Judges, paired: b
     notes = {
         f"No FID: it needs {MIN_FID_CHIPS} chips without gaps to mean anything, and there are "
         f"{counts['fid_chips']}. KID holds at any count.": scores["fid"] is None,
-        f"No intervals: they need {MIN_SCENES} images.": counts["scenes"] < MIN_SCENES,
+        f"No intervals: they need {MIN_SCENES} scenes.": counts["scenes"] < MIN_SCENES,
         "The data is unpaired, so LPIPS, MSE, PSNR and SSIM do not apply.": not paired,
     }
     fields: dict[str, Any] = scores | counts | source.costs() | judges.describe()

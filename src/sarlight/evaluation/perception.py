@@ -78,7 +78,7 @@ class Lpips(Pretrained):
         self.linear = nn.ParameterList(weight.flatten() for weight in linear).requires_grad_(False)
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._bf16 = device.type == "cpu" and has_bf16(device)
-        self._layers = fastest_layers(self.network, device)
+        self._layers = fastest_layers(self.network)
 
     def taps(self, picture: Tensor) -> Iterator[Tensor]:
         """One picture's (H, W, C) maps of unit-length vectors, computed as they are asked for."""

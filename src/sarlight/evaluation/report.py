@@ -97,5 +97,5 @@ def _figure(case: Case, split: Split, sources: Sequence[Source]) -> Figure:
     own = [None if picture is None else (picture, view.valid) for picture in (view.given, view.truth)]
     layers = [own[0], *(source.paint(view) for source in sources), own[1]]
     score = "" if case.lpips is None else f", LPIPS {case.lpips:.3f}"
-    caption = f"{view.name}, row {case.window.row}, column {case.window.col}{score}"
+    caption = f"{case.item.name}, row {case.window.row}, column {case.window.col}{score}"
     return Figure(caption, [data_url(*layer) for layer in layers if layer])

@@ -32,12 +32,12 @@ def score_split(
     split: Split, sources: Sequence[Source], judges: Judges, progress: Progress
 ) -> tuple[list[Measurements], list[Case]]:
     def tasks() -> Iterator[_Task]:
-        for item in split.items:
+        for number, item in enumerate(split.items):
             view = split.view(item)
             windows = chip_windows(view.valid)
             painted = [source.paint(view) for source in sources] if windows else []
             for done, window in enumerate(windows):
-                progress("Scoring", (item.number + done / len(windows)) / len(split.items))
+                progress("Scoring", (number + done / len(windows)) / len(split.items))
                 yield view, window, painted
 
     def work(task: _Task) -> tuple[Item, Window, list[ChipMeasurement | None]]:
@@ -47,7 +47,7 @@ def score_split(
     for item, window, chips in judges.map(work, tasks()):
         for chip, collected in zip(chips, measurements, strict=True):
             if chip:
-                collected.add(chip, item.number)
+                collected.add(chip, item.scene)
         if chips[0] and item.given:
             cases.append(Case(item, window, chips[0].paired.get("lpips")))
     return measurements, cases

@@ -85,7 +85,7 @@ class FolderSource(Source):
         if view.item.given is None:
             return None
         with self._split.open_given(view.item.given) as scene:
-            return read_picture(self._pictures[view.name], "display", scene)
+            return read_picture(self._pictures[view.item.name], "display", scene)
 
 
 def open_sources(

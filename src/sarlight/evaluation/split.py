@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sarlight.datasets.holdout import stated_scenes
 from sarlight.datasets.layout import SPLITS, Dataset, ImageFile
 from sarlight.datasets.reading import SplitReader, read_whole
 from sarlight.errors import DatasetError
@@ -19,9 +20,10 @@ from sarlight.translation.preview import input_levels
 
 @dataclass(frozen=True)
 class Item:
-    """A pair, or a lone image of an unpaired split. Each counts as one scene."""
+    """A pair, or a lone image of an unpaired split. It is a scene of its own unless its name says otherwise."""
 
-    number: int
+    name: str
+    scene: int
     given: ImageFile | None
     truth: ImageFile | None
 
@@ -31,7 +33,6 @@ class View:
     """An item as (H, W, 3) pictures, and where all that it has is valid."""
 
     item: Item
-    name: str
     given: Pixels | None
     truth: Pixels | None
     valid: Mask
@@ -50,15 +51,15 @@ class Split:
                 f"{dataset.path} needs images of both sides in {name}; add them, or give another --split."
             )
         self.is_paired = dataset.is_paired(name) and bool(dataset.pairs(name))
-        sides: list[tuple[ImageFile | None, ImageFile | None]] = (
-            [(image, self.truths[stem]) for stem, image in self.givens.items()]
-            if self.is_paired
-            else [
-                *((image, None) for image in self.givens.values()),
-                *((None, image) for image in self.truths.values()),
-            ]
-        )
-        self.items = [Item(number, *images) for number, images in enumerate(sides)]
+        images = [*self.givens.items(), *(() if self.is_paired else self.truths.items())]
+        scenes = stated_scenes(images, dataset.settings.scene) or list(map(str, range(len(images))))
+        numbers = {scene: number for number, scene in enumerate(dict.fromkeys(scenes))}
+        self.items = [
+            Item(name, numbers[scene], image, self.truths[name] if self.is_paired else None)
+            if position < len(self.givens)
+            else Item(name, numbers[scene], None, image)
+            for position, ((name, image), scene) in enumerate(zip(images, scenes, strict=True))
+        ]
 
     @property
     def gives_pictures(self) -> bool:
@@ -94,7 +95,7 @@ class Split:
     def view(self, item: Item) -> View:
         if item.given is None:
             assert item.truth
-            return View(item, item.truth.path.stem, None, *self.read_truth(item.truth))
+            return View(item, None, *self.read_truth(item.truth))
         with self.open_given(item.given) as scene:
             values, valid = read_whole(scene)
             given = input_levels(values, scene.polarisations[0])
@@ -103,6 +104,6 @@ class Split:
                 given = np.nan_to_num(stored).astype(np.uint8)
             given = given if given.ndim == 3 else np.dstack([given] * 3)
             if item.truth is None:
-                return View(item, item.given.path.stem, given, None, valid)
+                return View(item, given, None, valid)
             truth, truth_valid = self.read_truth(item.truth, scene)
-        return View(item, item.given.path.stem, given, truth, valid & truth_valid)
+        return View(item, given, truth, valid & truth_valid)

@@ -49,7 +49,7 @@ def method_lines(results: Sequence[Evaluation]) -> list[str]:
     first = results[0]
     lines = [
         "Higher is better for PSNR and SSIM, and lower for the rest. Real pictures have a grid peak near 1.",
-        f"Ranges are 95% intervals from resampling the {first.scenes} images." if first.intervals else "",
+        f"Ranges are 95% intervals from resampling the {first.scenes} scenes." if first.intervals else "",
         f"FID and KID: {first.fid_chips} chips; {first.inception_weights}; {first.resizing}.",
         f"LPIPS: {first.lpips_weights}." if first.lpips is not None else "",
         *(

@@ -10,14 +10,14 @@ EPSILON = 1e-5
 
 
 class InstanceNorm(nn.Module):
-    """Without affine terms. On a CPU, group_norm does the same without leaving the channels-last layout."""
+    """Without affine terms. On a CPU, a batch norm of each image is much faster than PyTorch's own."""
 
     def forward(self, features: Tensor) -> Tensor:
-        if features.is_cpu:
-            # Its channels-last kernel sums squares, which is only accurate around zero.
-            level = features.detach()[..., :1, :1]
-            return F.group_norm(features - level, features.shape[1], eps=EPSILON)
-        return F.instance_norm(features, eps=EPSILON)
+        if not features.is_cpu:
+            return F.instance_norm(features, eps=EPSILON)
+        return torch.cat(
+            [F.batch_norm(one, None, None, training=True, eps=EPSILON) for one in features.split(1)]
+        )
 
 
 @torch.no_grad()

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from sarlight.networks.generator import Generator, Taps
 from sarlight.networks.layers import InstanceNorm, initialise
+from sarlight.networks.winograd import WideConv
 
 TAP_EVERY = 3
 """Distillation compares the trunk at its input and after every third block."""
@@ -14,7 +15,8 @@ _SQUEEZE = 16
 
 
 def _conv(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, padding_mode="reflect")
+    kind = WideConv if kernel == 3 and groups == 1 else nn.Conv2d
+    return kind(inputs, outputs, kernel, padding=kernel // 2, groups=groups, padding_mode="reflect")
 
 
 def _activated(layer: nn.Module) -> nn.Sequential:

@@ -13,7 +13,7 @@ class VggFeatures(Pretrained):
     def __init__(self, name: str, stages: int, device: torch.device) -> None:
         super().__init__(name, part="features")
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._stages, self._layers = stages, fastest_layers(self.network, device)
+        self._stages, self._layers = stages, fastest_layers(self.network)
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         x = self.standardize(pictures).contiguous(memory_format=torch.channels_last)

@@ -16,9 +16,9 @@ def _centred(images: Tensor) -> Tensor:
     return images - images.mean(_AREA, keepdim=True)
 
 
-def pixel(made: Tensor, real: Tensor) -> Tensor:
-    """L1 on 4x4 means."""
-    return F.avg_pool2d(made - real, 4).abs().mean()
+def pixel(made: Tensor, real: Tensor, side: int = 4) -> Tensor:
+    """L1 on the means of small squares."""
+    return F.avg_pool2d(made - real, side).abs().mean()
 
 
 def structure(made: Tensor, real: Tensor) -> Tensor:
@@ -81,6 +81,13 @@ def uncorrelation(made: Tensor, given: Tensor) -> Tensor:
     """One less the correlation of smoothed brightness, over the whole batch."""
     a, b = (_standard_brightness(F.avg_pool2d(images, 8)) for images in (made, given))
     return 1 - (a * b).mean()
+
+
+def hue(made: Tensor, real: Tensor) -> Tensor:
+    """How far the colour of broad areas strays from the real batch's mean, in its standard deviations."""
+    a, b = (F.avg_pool2d(images - images.mean(1, keepdim=True), 16) for images in (made, real))
+    mean, std = (moment[:, None, None] for moment in _pooled(*_moments(b)))
+    return (a - mean).square().mean() / (std.square().mean() + 1e-3)
 
 
 def toned_like(images: Tensor, others: Tensor) -> Tensor:

@@ -140,6 +140,7 @@ class FastUnpairedLosses(Table):
     cycle: NonNegativeFloat
     texture: NonNegativeFloat
     anchor: NonNegativeFloat
+    hue: NonNegativeFloat
     warm_up: Share
 
 

@@ -30,7 +30,7 @@ _PLAIN: dict[Any, str] = {
 
 class _Tracer(fx.Tracer):
     def is_leaf_module(self, m: nn.Module, module_qualified_name: str) -> bool:
-        return isinstance(m, InstanceNorm) or super().is_leaf_module(m, module_qualified_name)
+        return isinstance(m, InstanceNorm | nn.Conv2d) or super().is_leaf_module(m, module_qualified_name)
 
 
 class _Graph:

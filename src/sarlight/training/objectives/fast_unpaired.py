@@ -15,7 +15,7 @@ from sarlight.training.recipe import FastUnpairedRecipe
 
 
 class FastUnpaired(Unpaired):
-    """A cycle at a quarter of the resolution, with the `fast` recipe's judges of texture."""
+    """A cycle at an eighth of the resolution, with the `fast` recipe's judges of texture."""
 
     def __init__(self, recipe: FastUnpairedRecipe, setup: Setup) -> None:
         super().__init__(recipe, setup)
@@ -42,15 +42,17 @@ class FastUnpaired(Unpaired):
         back = [self.translate(1 - side, made[1 - side]) for side in SIDES]
         made_features, real_features = self._features(made), self._features(real)
         on_made = self._scores(made, made_features)
+        cycles = [losses.pixel(back[side], real[side], 8) for side in SIDES]
         anchors = [losses.uncorrelation(made[side], real[1 - side]) for side in SIDES]
         textures = [
             losses.batch_texture(*maps) for maps in zip(made_features, real_features, strict=True) if maps[0]
         ]
         terms = {
             "adversarial": weights.adversarial * losses.least_squares(on_made, 1),
-            "cycle": weights.cycle * torch.stack(list(map(losses.pixel, back, real))).sum(),
+            "cycle": weights.cycle * torch.stack(cycles).sum(),
             "texture": weights.texture * torch.stack(textures).sum(),
             "anchor": weights.anchor * torch.stack(anchors).sum(),
+            "hue": weights.hue * torch.stack(list(map(losses.hue, made, real))).sum(),
         }
         yield "generator", terms
         yield "critic", {"critic": losses.critic(on_made, self._scores(real, real_features)) / 2}
