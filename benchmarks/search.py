@@ -1,14 +1,16 @@
 """The search against the truth, on a part of a trained supernet that is small enough to score whole.
 
-Usage: python benchmarks/search.py COMPRESSED_RUN DATASET WORK
+Usage: python benchmarks/search.py COMPRESSED_RUN DATASET WORK [--small]
 
-The last five genes vary and the others stay widest, which makes 576 subnets of ILF-BDSNet's student.
-Their features on every validation chip are kept in WORK; each search then looks up those it asks for.
+Five genes vary, over at most three widths each, and the others stay as found. Every subnet's features
+on every validation chip are kept in WORK; each search then looks up those that it asks for. --small
+is for a CPU: it cuts the chips to 128 pixels, and does not enlarge them for Inception.
 """
 
 import itertools
 import statistics
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +19,15 @@ import torch
 from sarlight.compression.bdscc import evolve, winner
 from sarlight.compression.fitness import Scorer, search_chips
 from sarlight.compression.race import Race
-from sarlight.compression.settings import SearchSettings
+from sarlight.compression.settings import DEFAULTS, SearchSettings
 from sarlight.compression.supernet import Family, Subnets
 from sarlight.datasets.layout import Dataset
+from sarlight.evaluation.chips import spread
+from sarlight.evaluation.perception import INCEPTION, TimmInception
 from sarlight.model.run import RunFolder
+from sarlight.networks.pretrained import Pretrained
 from sarlight.progress import silent
+from sarlight.settings import read_toml
 from sarlight.training.manifest import Manifest
 from sarlight.training.material import Material
 from sarlight.training.team import Team
@@ -29,12 +35,17 @@ from sarlight.training.team import Team
 GENES, SEEDS, BEST_SHARE = 5, 10, 0.02
 
 
-def score_all(run: RunFolder, data: Path, work: Path, options: list[list[int]], chips: int) -> dict:
+def score_all(
+    run: RunFolder, data: Path, work: Path, options: list[list[int]], chips: int, small: bool
+) -> dict:
     manifest, team = Manifest.read(run), Team("auto")
     recipe = manifest.recipe.with_genes([choices[-1] for choices in manifest.options])
     material = Material([Dataset(data)], work, recipe.data, paired=True, team=team, progress=silent)
     givens, truths = search_chips(material.direction(manifest.encoding), chips)
-    scorer = Scorer(Subnets(run, Family(recipe, manifest.encoding), team.device), givens)
+    inception = Pretrained(INCEPTION, num_classes=0) if small else TimmInception()
+    if small:
+        givens = [replace(patch, window=patch.window._replace(height=128, width=128)) for patch in givens]
+    scorer = Scorer(Subnets(run, Family(recipe, manifest.encoding), team.device), givens, inception)
     made = {widths: scorer.features(widths, range(len(givens))) for widths in itertools.product(*options)}
     return {"real": scorer.real_features(truths), "made": made}
 
@@ -70,16 +81,20 @@ def compare(table: dict, options: list[list[int]], settings: SearchSettings) -> 
         print(f"| {name} | {np.mean(costs):,.0f} | {np.median(places):g} | {max(places)} | {share:.0%} |")
 
 
-def main(run: RunFolder, data: Path, work: Path) -> None:
+def main(run: RunFolder, data: Path, work: Path, small: bool) -> None:
     manifest = Manifest.read(run)
-    settings = SearchSettings(**manifest.compression["search"])
-    options = [choices[-1:] for choices in manifest.options[:-GENES]] + manifest.options[-GENES:]
+    papers = read_toml(DEFAULTS / "ilf-bdsnet.toml")["search"]
+    settings, varied = SearchSettings(**papers), spread(GENES, len(manifest.options))
+    options = [
+        sorted({choices[0], choices[len(choices) // 2], choices[-1]}) if gene in varied else [found]
+        for gene, (choices, found) in enumerate(zip(manifest.options, manifest.widths, strict=True))
+    ]
     if not (stored := work / "features.pt").exists():
-        torch.save(score_all(run, data, work, options, settings.chips), stored)
+        torch.save(score_all(run, data, work, options, settings.chips, small), stored)
     compare(torch.load(stored, weights_only=True), options, settings)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) < 4 or sys.argv[4:] not in ([], ["--small"]):
         sys.exit(__doc__)
-    main(RunFolder(Path(sys.argv[1])), Path(sys.argv[2]), Path(sys.argv[3]))
+    main(RunFolder(Path(sys.argv[1])), Path(sys.argv[2]), Path(sys.argv[3]), small=len(sys.argv) == 5)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sarlight.compression.supernet import Subnets, Widths
 from sarlight.errors import DatasetError
 from sarlight.evaluation.judges import MIN_VALID_SHARE
-from sarlight.evaluation.perception import load_inception
 from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import MID_LEVEL
 from sarlight.training.direction import Direction, Patch
@@ -37,11 +36,11 @@ def search_chips(direction: Direction, count: int) -> tuple[list[Patch], list[Pa
 class Scorer:
     """Whatever all subnets compute alike is computed once for each chip."""
 
-    def __init__(self, subnets: Subnets, givens: Sequence[Patch]) -> None:
+    def __init__(self, subnets: Subnets, givens: Sequence[Patch], inception: nn.Module) -> None:
         self._subnets, self._supernet, self._givens = subnets, subnets.supernet, givens
         self._device = next(self._supernet.parameters()).device
         self._batch = 48 if self._device.type == "cuda" else 4
-        self._inception = load_inception("timm").to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._inception = inception.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         side = self._supernet.window_px or min(min(patch.window[2:]) for patch in givens) // 16 * 16
         self._window = Window(0, 0, side, side)
         self._encoded: dict[int, tuple[Tensor, Tensor]] = {}

@@ -20,6 +20,7 @@ from sarlight.compression.teacher import Teacher
 from sarlight.datasets.layout import Dataset
 from sarlight.datasets.pack import is_pack, read_pack
 from sarlight.datasets.sampling import Stock
+from sarlight.evaluation.perception import TimmInception
 from sarlight.model.run import RunFolder
 from sarlight.progress import Progress
 from sarlight.training.checkpoint import AVERAGES, load_checkpoint
@@ -168,7 +169,7 @@ class Pipeline:
     def _search(self, givens: list[Patch], truths: list[Patch]) -> Widths:
         plan, settings = self._plan, self._plan.settings.search
         seconds = (self._budget.seconds or math.inf) * settings.share + self._journal.painting_seconds
-        scorer = Scorer(Subnets(plan.run, self._family, self._team.device), givens)
+        scorer = Scorer(Subnets(plan.run, self._family, self._team.device), givens, TimmInception())
         search = Search(self._family, self._options, plan.limits, settings, scorer, self._journal, self._team)
         return search.run(plan.run, len(givens), truths, plan.request.seed, seconds, self._progress)
 

@@ -14,7 +14,7 @@ from sarlight.training.recipe import AnyRecipe, changed, parse_recipe, recipe_va
 from sarlight.training.shapes import Width
 from sarlight.training.tables import Share, Table, checked, merged, parse_overrides, setting_names
 
-_DEFAULTS = Path(str(files("sarlight.compression") / "defaults"))
+DEFAULTS = Path(str(files("sarlight.compression") / "defaults"))
 
 
 class StudentSettings(Table):
@@ -76,7 +76,7 @@ def load_settings(
     is_paper = teacher.recipe.objective == "ilf-bdsnet"
 
     def settings_for(family: str) -> Settings:
-        layers = (read_toml(_DEFAULTS / f"{name}.toml") for name in ("ilf-bdsnet", family))
+        layers = (read_toml(DEFAULTS / f"{name}.toml") for name in ("ilf-bdsnet", family))
         return checked(Settings, merged(*layers, own))
 
     settings = settings_for(settings_for("ilf-bdsnet" if is_paper and not limited else "fast").student.family)

@@ -20,7 +20,7 @@ from sarlight.translation.preview import input_levels
 
 @dataclass(frozen=True)
 class Item:
-    """A pair, or a lone image of an unpaired split. It is a scene of its own unless its name says otherwise."""
+    """A pair, or a lone image of an unpaired split. Unless its name tells its scene, it is one itself."""
 
     name: str
     scene: int
