@@ -15,6 +15,11 @@ from sarlight.model.run import RunFolder, read_log
 _FEATURES = 2048
 
 
+def job_key(job: Job) -> tuple[Widths, int]:
+    """A subnet takes its chips in a fixed order, so the first tells which they are."""
+    return job[0], job[1][0]
+
+
 class Journal:
     """Lines in search.jsonl, and their features in the pack. Every process keeps one, and one `writes`."""
 
@@ -22,20 +27,16 @@ class Journal:
         self._log, self._store, self._writes = run.search_log, run.pack / "search.f16", writes
         self.seconds, self.painting_seconds, self.chips = 0.0, 0.0, 0
         self.ms: dict[Widths, float] = {}
-        self._features: dict[tuple[Widths, int], Tensor] = {}
+        self.features: dict[tuple[Widths, int], Tensor] = {}
         stored = np.fromfile(self._store, "<f2") if self._store.exists() else np.empty(0, "<f2")
         rows = torch.from_numpy(stored[: len(stored) // _FEATURES * _FEATURES].reshape(-1, _FEATURES))
-        used = 0
+        self._rows = len(rows)
         for line in read_log(self._log):
             count = line.get("count", 0)
             self._take(line, rows[line["row"] : line["row"] + count] if count else None)
-            used = max(used, line.get("row", 0) + count)
-        self._rows = max(used, len(rows))
+            self._rows = max(self._rows, line.get("row", 0) + count)
         if writes and self._log.exists():  # a kill may have cut either file short
             os.truncate(self._log, self._log.read_bytes().rfind(b"\n") + 1)
-
-    def features(self, job: Job) -> Tensor | None:
-        return self._features.get((job[0], job[1][0]))
 
     def note(self, seconds: float, **facts: Any) -> None:
         """Record some facts that took `seconds` to find."""
@@ -64,4 +65,4 @@ class Journal:
             self.ms[tuple(line["widths"])] = line["ms"]
         # Features that were deleted, or never reached the disk, are measured again.
         if features is not None and len(features) == line["count"] and features.any(1).all():
-            self._features[tuple(line["widths"]), line["first"]] = features
+            self.features[tuple(line["widths"]), line["first"]] = features

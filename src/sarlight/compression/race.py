@@ -12,7 +12,7 @@ from sarlight.compression.supernet import Options, Widths
 from sarlight.evaluation.distances import Resamples, fid
 
 Job: TypeAlias = tuple[Widths, list[int]]
-Measure: TypeAlias = Callable[[Sequence[Job]], list[Tensor]]
+Measure: TypeAlias = Callable[[Sequence[Job]], Iterable[Tensor]]
 """Each subnet's Inception features on the chips with those numbers."""
 
 _RUNG_DIVISORS = (36, 9, 3, 1)

@@ -3,15 +3,15 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from torch import Tensor
 
-from sarlight.compression.bdscc import FINALISTS, evolve, winner
+from sarlight.compression.bdscc import evolve, winner
 from sarlight.compression.fitness import Scorer
-from sarlight.compression.journal import Journal
+from sarlight.compression.journal import Journal, job_key
 from sarlight.compression.limits import Limits, measure_ms
 from sarlight.compression.race import Job, Race
 from sarlight.compression.settings import SearchSettings
@@ -24,9 +24,10 @@ from sarlight.training.team import Team
 
 STAGE = "Searching"
 _MIN_CHIPS = 8
-_FULL_SCORES = 16
+_FULL_SCORES = 24
 """A search within a time limit uses so few chips that it can afford this many full scores."""
-_FINAL_SHARE = 0.25
+_FINAL_SCORES = 7
+"""What the finalists' race costs, in full scores."""
 
 
 class _OutOfTime(Exception):
@@ -71,11 +72,11 @@ class Search:
             racing=settings.racing,
         )
         subnets = min(math.prod(map(len, self._options)), settings.population * settings.iterations // 3)
-        images = journal.chips * (FINALISTS + subnets * (0.07 if settings.racing else 1))
+        images = journal.chips * (_FINAL_SCORES + subnets * (0.07 if settings.racing else 1))
         announce(STAGE, min(images * chip_seconds, seconds - journal.seconds))
 
         history: list[dict[str, Any]] = []
-        reserve = min(FINALISTS * journal.chips * chip_seconds, _FINAL_SHARE * seconds)
+        reserve = min(_FINAL_SCORES * journal.chips * chip_seconds, seconds / 3)
         race_started = journal.seconds
         with suppress(_OutOfTime):
             self._race, self._deadline = race, seconds - reserve
@@ -105,17 +106,17 @@ class Search:
         if self._journal.seconds > self._deadline and self._race.entries:
             raise _OutOfTime
 
-    def _measure(self, jobs: Sequence[Job]) -> list[Tensor]:
+    def _measure(self, jobs: Sequence[Job]) -> Iterator[Tensor]:
+        """One by one, so that the race keeps what was measured before the time ran out."""
         journal, size = self._journal, self._team.size
-        new = [job for job in jobs if journal.features(job) is None]
-        for first in range(0, len(new), size):
-            self._check_time()
-            some = new[first : first + size]
-            for job, features in zip(
-                some, self._team.share_out(lambda j: self._scorer.features(*j), some), strict=True
-            ):
-                journal.note_features(self._lap(), job, features)
-        return [known for job in jobs if (known := journal.features(job)) is not None]
+        for first in range(0, len(jobs), size):
+            some = jobs[first : first + size]
+            if new := [job for job in some if job_key(job) not in journal.features]:
+                self._check_time()
+                measured = self._team.share_out(lambda job: self._scorer.features(*job), new)
+                for job, features in zip(new, measured, strict=True):
+                    journal.note_features(self._lap(), job, features)
+            yield from (journal.features[job_key(job)] for job in some)
 
     def _admit(self, widths: Widths) -> bool:
         return self._limits.admit(self._family, widths, self._ms)
