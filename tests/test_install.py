@@ -37,7 +37,7 @@ def test_it_translates_without_pytorch_or_a_network(programs, origin, tmp_path, 
     tracer = (
         ["strace", "-f", "-e", "trace=%network", "-o", tmp_path / "calls"] if shutil.which("strace") else []
     )
-    command = [*tracer, programs / "sarlight", "translate", scene_file, "-o", "out.tif"]
+    command = [*tracer, programs / "sarlight", "translate", scene_file, "-o", "out.tif", "--stac"]
     done = call(*command, cwd=tmp_path, env={"HOME": str(home), "PATH": os.environ["PATH"]})
     assert (done.returncode, done.stderr) == (0, "")
     assert (
@@ -45,6 +45,10 @@ def test_it_translates_without_pytorch_or_a_network(programs, origin, tmp_path, 
     ).all()
     assert not list(home.iterdir())  # telemetry would leave its queue here
     assert not tracer or "AF_INET" not in (tmp_path / "calls").read_text()
+
+    spread = ["translate", scene_file, "-o", "many/", "--scheduler", "127.0.0.1:9"]
+    assert '".[cluster]"' in call(programs / "sarlight", *spread, cwd=tmp_path).stderr
+    assert list(programs.parent.glob("lib/*/site-packages/sarlight/rasters/egm96.tif"))
 
     assert call(programs / "python", "-c", "import torch").returncode != 0
     refusal = call(programs / "sarlight", "train", "data", "-o", "run", cwd=tmp_path)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -27,7 +27,7 @@ def keep_to_this_thread() -> None:
     _this_thread.is_pooled = True
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
     """Results in order. Unlike `Executor.map`, this works only a little ahead of the caller."""
     if hasattr(_this_thread, "is_pooled"):
         yield from map(work, items)

@@ -159,6 +159,13 @@ def test_a_stack_takes_its_two_names_from_the_file_name(tmp_path):
     assert [band["polarisation"] for band in bands] == ["HV", "HH"]
 
 
+def test_a_world_file_places_a_picture(tmp_path):
+    Image.fromarray(eight_bit(DB[0])).save(tmp_path / "a.png")
+    (tmp_path / "a.pgw").write_text("10\n0\n0\n-10\n400005\n5299995\n")
+    with rasterio.open(sarlight.translate(tmp_path / "a.png", tmp_path / "out.tif").output) as made:
+        assert made.transform == from_origin(400_000, 5_300_000, 10, 10)
+
+
 def test_incomplete_rpcs_are_passed_over(tmp_path):
     text = vrt(tmp_path).read_text()
     rpcs = '<Metadata domain="RPC"><MDI key="ERR_BIAS">unknown</MDI></Metadata></VRTDataset>'

@@ -29,7 +29,7 @@ CLASSIC_TIFF_BYTES = 4 * 10**9
 
 def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Tag]:
     """The TIFF tags in which GDAL would state this place and metadata, taken from a one-pixel file."""
-    profile = {"width": 1, "height": 1, "count": 3, "dtype": "uint8", "endianness": "little"}
+    profile = {"width": 1, "height": 1, "count": 1, "dtype": "uint8", "endianness": "little"}
     with MemoryFile() as memory:
         with georeferencing_optional:
             pixel = memory.open(driver="GTiff", **profile, **grid.georeferencing)

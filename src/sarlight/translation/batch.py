@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -73,12 +74,13 @@ def run_here(
         small = small_scenes_in_processes(tasks, options, model, thread_count())
     else:
         small = in_threads(partial(attempt, options=options, model=model, only_small=True), tasks)
-    for number, outcome in enumerate(small):
-        if outcome is None:
-            large.append(number)
-        else:
-            progress(STAGE, (done := done + 1) / len(tasks))
-            yield number, outcome
+    with closing(small):  # or Ctrl-C could leave the workers running
+        for number, outcome in enumerate(small):
+            if outcome is None:
+                large.append(number)
+            else:
+                progress(STAGE, (done := done + 1) / len(tasks))
+                yield number, outcome
     for before, number in enumerate(large, done):
 
         def report(_: str, share: float, before: int = before) -> None:

@@ -31,9 +31,8 @@ def _mirrored(inputs: Floats, inside: Window, window: Window, reach_px: int) -> 
     near = window.overlap(inside.grown(reach_px))
     rows, cols = inside.slices(near)
     margins = ((0, 0), (rows.start, near.height - rows.stop), (cols.start, near.width - cols.stop))
-    whole = np.zeros((len(inputs), window.height, window.width), np.float32)
-    whole[:, *near.slices(window)] = np.pad(inputs, margins, "symmetric")
-    return whole
+    mirrored = np.pad(inputs, margins, "symmetric")
+    return mirrored if near == window else np.nan_to_num(window.padded(mirrored, near), copy=False)
 
 
 def stream(

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -47,7 +47,7 @@ def loaded(reference: ModelReference) -> Model:
 
 def small_scenes_in_processes(
     tasks: Sequence[Task], options: Options, model: Model, count: int
-) -> Iterator[Outcome | None]:
+) -> Generator[Outcome | None]:
     """In order, as `attempt` gives them. Half the work on a chip is Python's, which threads cannot share."""
     # Unlike the standard library's, these neither fork a threaded process nor run the caller's script again.
     from loky import BrokenProcessPool, ProcessPoolExecutor
