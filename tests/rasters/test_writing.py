@@ -53,6 +53,7 @@ def terms(*leading):
 
 PLACES = {
     "rotated": {"transform": UTM["transform"] @ Affine.rotation(20)},
+    "a CRS without a code": {"crs": "+proj=laea +lat_0=47.5 +lon_0=13.25 +ellps=GRS80"},
     "GCPs": {
         "crs": "EPSG:4326",
         "gcps": [

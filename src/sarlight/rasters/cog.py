@@ -4,11 +4,14 @@ GDAL's COG driver copies a finished raster: it decodes it, builds overviews and 
 again, which takes longer than the translation. This writes the same layout from a `Pyramid`.
 """
 
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio.crs import CRS
 from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
 
@@ -24,23 +27,39 @@ _LAYOUT = (
 _LAYOUT_NOTICE = f"GDAL_STRUCTURAL_METADATA_SIZE={len(_LAYOUT):06} bytes\n{_LAYOUT}".encode()
 """What GDAL looks for after the TIFF header; see "Header ghost area" in its COG driver's docs."""
 _FIRST_PRIVATE_TAG = 32768
+_TILE_OFFSETS, _CRS_TAGS = 324, (34735, 34736, 34737)
 CLASSIC_TIFF_BYTES = 4 * 10**9
 
 
 def _georeferencing_tags(grid: Grid, tags: dict[str, str]) -> list[Tag]:
+    if not (grid.crs and grid.transform):
+        return _as_gdal_writes(grid.georeferencing, tags)
+    own = _as_gdal_writes({key: value for key, value in grid.georeferencing.items() if key != "crs"}, tags)
+    return [tag for tag in own if tag.code not in _CRS_TAGS] + _crs_tags(CRS.from_user_input(grid.crs).wkt)
+
+
+@lru_cache
+def _crs_tags(wkt: str) -> list[Tag]:
+    """Kept, since they take look-ups in PROJ's database and a batch has few."""
+    return [tag for tag in _as_gdal_writes({"crs": wkt}, {}) if tag.code in _CRS_TAGS]
+
+
+def _as_gdal_writes(georeferencing: dict[str, Any], tags: dict[str, str]) -> list[Tag]:
     """The TIFF tags in which GDAL would state this place and metadata, taken from a one-pixel file."""
     profile = {"width": 1, "height": 1, "count": 1, "dtype": "uint8", "endianness": "little"}
     with MemoryFile() as memory:
         with georeferencing_optional:
-            pixel = memory.open(driver="GTiff", **profile, **grid.georeferencing)
+            pixel = memory.open(driver="GTiff", **profile, **georeferencing)
         with pixel:
             pixel.update_tags(**tags)
         return [tag for tag in first_directory(memory.read()) if tag.code >= _FIRST_PRIVATE_TAG]
 
 
-def _directory(pyramid: Pyramid, level: int, is_mask: bool, offsets: list[int], layout: Layout) -> list[Tag]:
-    height, width = pyramid.shapes[level]
+def _directory(pyramid: Pyramid, level: int, is_mask: bool, layout: Layout) -> list[Tag]:
+    """Its first tag holds the place of the blocks' offsets."""
+    (height, width), sizes = pyramid.shapes[level], pyramid.block_bytes(level)[:, int(is_mask)].tolist()
     tags = [
+        integers(_TILE_OFFSETS, layout.offset_kind, *sizes),
         integers(254, LONG, (level > 0) + 4 * is_mask),  # NewSubfileType: an overview, a mask
         integers(256, LONG, width),
         integers(257, LONG, height),
@@ -51,8 +70,7 @@ def _directory(pyramid: Pyramid, level: int, is_mask: bool, offsets: list[int], 
         integers(284, SHORT, 1),  # PlanarConfiguration: interleaved
         integers(322, SHORT, BLOCK_PX),
         integers(323, SHORT, BLOCK_PX),
-        integers(324, layout.offset_kind, *offsets),
-        integers(325, LONG, *pyramid.block_bytes(level)[:, int(is_mask)].tolist()),
+        integers(325, LONG, *sizes),  # TileByteCounts
     ]
     return tags if is_mask else [*tags, integers(317, SHORT, 2)]  # Predictor: horizontal differences
 
@@ -63,20 +81,21 @@ def write_cog(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) ->
     levels = range(len(pyramid.shapes))
     order = [(0, False), (0, True), *((level, is_mask) for is_mask in (False, True) for level in levels[1:])]
 
-    def head(position: int) -> bytes:
-        offsets = {}
-        for level in reversed(levels):
-            sizes = pyramid.block_bytes(level)
-            ends = position + np.cumsum(sizes + 8).reshape(sizes.shape)  # with its leader and its trailer
-            offsets[level], position = ends - sizes - 4, int(ends[-1, -1])
-        first, *others = (
-            _directory(pyramid, level, is_mask, offsets[level][:, int(is_mask)].tolist(), layout)
-            for level, is_mask in order
-        )
-        return layout.head(_LAYOUT_NOTICE, [first + own_tags, *others])
+    directories = [_directory(pyramid, level, is_mask, layout) for level, is_mask in order]
+    directories[0] += own_tags
+    # Offsets take the same room whatever they are.
+    position = len(layout.head(_LAYOUT_NOTICE, directories))
+    for level in reversed(levels):
+        sizes = pyramid.block_bytes(level)
+        ends = position + np.cumsum(sizes + 8).reshape(sizes.shape)  # with its leader and its trailer
+        position = int(ends[-1, -1])
+        for is_mask, offsets in zip((False, True), (ends - sizes - 4).T.tolist(), strict=True):
+            directories[order.index((level, is_mask))][0] = integers(
+                _TILE_OFFSETS, layout.offset_kind, *offsets
+            )
 
     with path.open("wb", buffering=1 << 20) as file:
-        file.write(head(len(head(0))))
+        file.write(layout.head(_LAYOUT_NOTICE, directories))
         for level in reversed(levels):
             for part in chain.from_iterable(pyramid.blocks(level)):
                 file.writelines((len(part).to_bytes(4, "little"), part, part[-4:]))
