@@ -17,7 +17,7 @@ from translation.watching import is_writing
 import sarlight
 from sarlight import outputs
 from sarlight.errors import InputError, OutputError
-from sarlight.translation import batch, job
+from sarlight.translation import batch, job, workers
 
 NAMES = ("VV", "VH")
 
@@ -84,6 +84,21 @@ def test_many_scenes_in_processes_give_the_files_of_a_few_in_threads(tmp_path, m
     assert listing(tmp_path / "many") == listing(tmp_path / "few")
     for name in listing(tmp_path / "few"):
         assert (tmp_path / "many" / name).read_bytes() == (tmp_path / "few" / name).read_bytes()
+
+
+def test_ctrl_c_ends_the_worker_processes_quietly(tmp_path, monkeypatch, capfd, caplog):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    inputs = [chip(tmp_path / f"{number}.tif") for number in range(60)]
+    monkeypatch.setattr(batch, "MANY_SCENES", 20)
+    monkeypatch.setattr(batch, "thread_count", lambda: 2)
+    monkeypatch.setattr(workers, "_SCENES_AT_ONCE", 1)
+    with pytest.raises(KeyboardInterrupt):
+        sarlight.translate(inputs, f"{tmp_path}/out/", progress=interrupt)
+    assert (capfd.readouterr().err, caplog.text) == ("", "")
+    assert len(list(tmp_path.glob("out/*.tif"))) < 60
+    assert not any(path.is_dir() for path in (tmp_path / "out").iterdir())
 
 
 def cut_short(path):

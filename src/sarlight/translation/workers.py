@@ -56,8 +56,9 @@ def small_scenes_in_processes(
     work = partial(_attempt_small, options, ModelReference.to(model, model.device))
     try:
         parts = (tasks[start : start + _SCENES_AT_ONCE] for start in range(0, len(tasks), _SCENES_AT_ONCE))
-        for outcomes in pool.map(work, parts):
-            yield from outcomes
+        # `map` would cancel its futures on Ctrl-C, and loky prints a traceback when it then fails them.
+        for future in [pool.submit(work, part) for part in parts]:
+            yield from future.result()
     except BrokenProcessPool as error:
         raise SarlightError(
             "A worker process was ended; check the free memory, and repeat this command."
