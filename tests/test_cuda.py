@@ -45,7 +45,10 @@ def test_replayed_steps_equal_eager_ones(name, monkeypatch):
 @pytest.mark.parametrize("name", ["fast-teacher", "ilf-bdsnet", "sa-cyclegan"])
 def test_compression_runs_on_the_gpu(name, dataset, tmp_path):
     sarlight.train(dataset, tmp_path / "teacher", recipe=name, steps=8, overrides=SMALL[name])
-    result = sarlight.compress(tmp_path / "teacher", tmp_path / "student", steps=30, overrides=SHORT_SEARCH)
+    limit = {} if name == "ilf-bdsnet" else {"max_gmacs": 0.04}
+    result = sarlight.compress(
+        tmp_path / "teacher", tmp_path / "student", steps=30, overrides=SHORT_SEARCH, **limit
+    )
     assert (result.device, result.steps) == ("cuda", 30)
     assert result.student["gmacs"] < result.teacher["gmacs"]
 

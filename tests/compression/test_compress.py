@@ -133,18 +133,20 @@ def test_a_time_limit_is_measured_and_minutes_cover_all_stages(small_run, tmp_pa
 @pytest.mark.parametrize("direction", ["forward", "reverse"])
 def test_an_unpaired_teacher_is_compressed_in_either_direction(small_run, tmp_path, direction):
     teacher, overrides = small_run("sa-cyclegan"), [*SHORT_SEARCH, f"student.direction={direction}"]
-    result = sarlight.compress(
-        teacher,
-        tmp_path,
-        steps=60,
-        overrides=[*overrides, "supernet.prune=false", "loss.warm_up=1"],
-        max_gmacs=0.03,
-    )
+    options = {
+        "steps": 60,
+        "overrides": [*overrides, "supernet.prune=false", "loss.warm_up=1"],
+        "max_gmacs": 0.03,
+    }
+    result = sarlight.compress(teacher, tmp_path, **options)
     given, model = (
         (scene().db, teacher) if direction == "forward" else (truth_for(scene()), teacher / "reverse.onnx")
     )
     ours, theirs = (sarlight.translate(given, model=m).mean((0, 1)) for m in (result.model, model))
     assert np.abs(ours - theirs).max() < 12
+    stages = []
+    sarlight.compress(teacher, tmp_path, **options, progress=lambda stage, _: stages.append(stage))
+    assert stages == ["Exporting"]
     assert sarlight.info(result.model)["paints"] == sarlight.info(model)["paints"]
 
 
@@ -168,6 +170,7 @@ def test_mistakes_are_named_and_harm_nothing(compressed, small_run, dataset, tmp
         (dataset, tmp_path, {}, "is not a run"),
         (teacher, small_run("fast"), {}, "made by sarlight train"),
         (teacher, compressed.run, OPTIONS | {"max_gmacs": 1}, "was started with"),
+        (small_run("pix2pix"), tmp_path, {}, "The default of --max-gmacs"),
         (teacher, tmp_path, {"max_gmacs": -1}, "positive"),
         (teacher, tmp_path, {"overrides": ["search.populaton=5"]}, "did you mean 'search.population'"),
         (teacher, tmp_path, {"overrides": ["serch.population=5"]}, "did you mean 'search.population'"),

@@ -182,3 +182,20 @@ def test_side_by_side_colour_images_keep_their_levels(tmp_path, swap):
     encoding = encoding_for([example])
     assert np.array_equal(encoding.shown(example.db, example.feeds(encoding)), halves[int(swap)])
     assert np.array_equal(example.picture, halves[1 - swap])
+
+
+def test_crops_without_a_truth_hold_only_real_ground():
+    valid = np.zeros((600, 600), bool)
+    valid[500:560, 20:300] = True
+    db = np.where(valid, np.random.default_rng(0).uniform(-6, -2, valid.shape), -14).astype("f4")[None]
+    example = Example("a", ["VV"], True, 10, db, np.empty((600, 600, 0), np.uint8), valid)
+    sampler = Sampler(
+        [Stock([example], 1, True)],
+        Encoding(("VV",)),
+        Augmentation(),
+        batch=16,
+        crop_px=64,
+        halo_px=46,
+        seed=0,
+    )
+    assert sampler[0].sar.min() >= (-6 + 10.5) / 8

@@ -65,6 +65,11 @@ def test_the_other_generators(recipe, overrides, parameters):
     assert count(outline(recipe, *overrides)) == parameters
 
 
+def test_macs_are_per_256_pixels_whatever_the_window():
+    wide, deep = (outline("pix2pix", "data.crop_px=512", f"network.levels={n}").gmacs() for n in (8, 9))
+    assert outline("pix2pix").gmacs() == wide < deep
+
+
 def test_the_discriminators():
     with torch.device("meta"):
         dual = DualResolutionCritic(6, 64)

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from helpers import SMALL, make_dataset, scene
+from safetensors.torch import load_file
 
 import sarlight
 from sarlight.errors import SarlightError
+from sarlight.model.run import RunFolder
+from sarlight.training.start import Start
 
 STILL = ["data.batch=2", "data.crop_px=64", "validation.chips=0", "optimiser.rate=1e-9"]
 
@@ -34,3 +38,11 @@ def test_what_cannot_be_fine_tuned_is_refused(small_run, dataset, tmp_path):
         with pytest.raises(SarlightError, match=message):
             sarlight.train(data, tmp_path / "run", **options)
         assert not (tmp_path / "run").exists()
+
+
+def test_a_start_has_the_best_generator_the_last_critic_and_no_warm_up(trained, small_run):
+    tensors, run = Start.load(trained).tensors, RunFolder(trained)
+    expected = load_file(run.checkpoint) | load_file(run.best)
+    assert all(torch.equal(tensor, expected[name]) for name, tensor in tensors.items())
+    assert any(name.startswith("trained.critic") for name in tensors)
+    assert Start.load(small_run("fast-unpaired")).recipe(None, []).loss.warm_up == 0

@@ -126,6 +126,14 @@ def test_the_unpaired_losses_on_worked_examples():
     assert losses.batch_texture([2 * stripes + 3], [stripes]) == pytest.approx(1 + 9, rel=1e-4)
 
 
+def test_only_real_images_set_batch_norms_statistics():
+    crops = crops_for(learner := learner_for("fast-unpaired"))
+    terms_of(learner, crops)
+    reference = learner_for("fast-unpaired").objective.generator
+    reference(crops[0])
+    torch.testing.assert_close(learner.objective.generator.state_dict(), reference.state_dict())
+
+
 def test_the_pool_fills_and_then_shows_an_old_image_half_the_time():
     pool, recalled = ImagePool(50, 2, 1, 1), []
     for step in range(1, 300):

@@ -27,9 +27,11 @@ def test_an_old_run_translates_exports_and_resumes(old):
 
 def test_an_old_run_compresses_given_its_data(old):
     with pytest.raises(TrainingError, match="give --data"):
-        sarlight.compress(old / "run", old / "small", steps=2)
+        sarlight.compress(old / "run", old / "small", max_gmacs=1)
     overrides = [*SHORT_SEARCH, "supernet.prune=false"]
     assert (
-        sarlight.compress(old / "run", old / "small", steps=2, data=old / "data", overrides=overrides).steps
+        sarlight.compress(
+            old / "run", old / "small", steps=2, data=old / "data", max_gmacs=1, overrides=overrides
+        ).steps
         == 2
     )

@@ -34,7 +34,8 @@ def assert_alike(alone, together):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "alike"), [("fast", FAST_ALIKE), ("sa-cyclegan", [*ALIKE, "loss.pool=0"])]
+    ("recipe", "alike"),
+    [("fast", FAST_ALIKE), ("fast-unpaired", FAST_ALIKE), ("sa-cyclegan", [*ALIKE, "loss.pool=0"])],
 )
 def test_two_processes_train_as_one_does(recipe, alike, dataset, tmp_path):
     stages = []
@@ -49,10 +50,12 @@ def test_two_processes_train_as_one_does(recipe, alike, dataset, tmp_path):
 
 def test_torchrun_shares_out_the_supernet_and_the_search(small_run, tmp_path):
     teacher, overrides = small_run("fast-teacher"), [*SHORT_SEARCH, *FAST_ALIKE]
-    alone = sarlight.compress(teacher, tmp_path / "alone", steps=16, overrides=overrides, device="cpu")
+    alone = sarlight.compress(
+        teacher, tmp_path / "alone", steps=16, max_gmacs=0.04, overrides=overrides, device="cpu"
+    )
     command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     command += ["--nproc-per-node", 2, "-m", "sarlight", "compress", teacher, "-o", tmp_path / "together"]
-    command += ["--steps", 16, "--device", "cpu", "--json", *settings(overrides)]
+    command += ["--steps", 16, "--max-gmacs", 0.04, "--device", "cpu", "--json", *settings(overrides)]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["widths"] == alone.widths

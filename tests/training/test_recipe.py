@@ -41,6 +41,7 @@ def test_the_bundled_models_recipe_credits_every_dataset():
         ("fast", "network.kernels=[1]", "at least one 3"),
         ("fast", "network.inner=[8,8]", "one for each of the kernels"),
         ("fast", "objective=cyclegam", "did you mean 'cyclegan'"),
+        ("fast-unpaired", "data.crop_px=32", "halo of 46"),
         ("pix2pix", "data.crop_px=128", "multiple of 256"),
         ("ilf-bdsnet", "loss.feature_maching=0", "did you mean 'loss.feature_matching'"),
         ("ilf-bdsnet", "los.perceptual=0", "did you mean 'loss.perceptual'"),

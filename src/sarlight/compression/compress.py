@@ -65,10 +65,12 @@ def compress(
     settings, recipe = load_settings(teacher.manifest, overrides, limited=bool(limits.given()))
     teacher.choose(settings.student.direction)
     asked = {"teacher": teacher.identity, "unpaired": teacher.is_unpaired, "max": limits.given()}
+    family = Family(recipe, teacher.takes.encoding)
     if settings.student.family == "fast" and not limits.given():
         limits = Limits(min(USUAL_SHARE * teacher.costs["gmacs"], USUAL_GMACS))
+        limits.check_possible(family, settings, "The default of ")
     elif not folder.has_begun():
-        limits.check_possible(Family(recipe, teacher.takes.encoding), settings)
+        limits.check_possible(family, settings)
 
     paths = as_paths(data) if data else teacher.dataset_paths()
     names = {path.resolve().name for path in paths}
@@ -88,7 +90,8 @@ def compress(
 
 def _compress(plan: Plan, team: Team, progress: Progress) -> Compression:
     with claimed(plan.run, plan.request) if team.is_leader else nullcontext():
-        widths = Pipeline(plan, team, progress).run()
+        if not team.lead(plan.is_done):
+            Pipeline(plan, team, progress).run()
 
         def conclude() -> Compression:
             fields: dict[str, Any] = finish(plan.run, team, progress)
@@ -100,6 +103,8 @@ def _compress(plan: Plan, team: Team, progress: Progress) -> Compression:
                     f"The model now takes {student['ms']} ms, over --max-ms; is the machine busier than "
                     "during the search?"
                 )
-            return Compression(**fields, widths=list(widths), teacher=plan.teacher.costs, student=student)
+            return Compression(
+                **fields, widths=plan.run.describe()["widths"], teacher=plan.teacher.costs, student=student
+            )
 
         return team.lead(conclude)

@@ -84,4 +84,4 @@ class Distiller(Tutor):
         weight, bias, width = adapter.get_parameter("weight"), adapter.get_parameter("bias"), own.shape[1]
         if self._settings.adapter == "student":
             return distance(F.conv2d(own, weight[:, :width], bias), taught, self._settings.norm)
-        return distance(own, F.conv2d(taught, weight[:width], bias[:width]), self._settings.norm)
+        return distance(own, F.conv2d(taught, weight, bias), self._settings.norm)

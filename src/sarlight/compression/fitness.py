@@ -1,6 +1,7 @@
 """The Inception features of subnets' pictures, from which the search takes its FIDs."""
 
 from collections.abc import Sequence
+from statistics import median_high
 
 import numpy as np
 import torch
@@ -34,14 +35,14 @@ def search_chips(direction: Direction, count: int) -> tuple[list[Patch], list[Pa
 
 
 class Scorer:
-    """Whatever all subnets compute alike is computed once for each chip."""
+    """Whatever all subnets compute alike is computed once for each chip. Odd chips are cut or mirrored."""
 
     def __init__(self, subnets: Subnets, givens: Sequence[Patch], inception: nn.Module) -> None:
         self._subnets, self._supernet, self._givens = subnets, subnets.supernet, givens
         self._device = next(self._supernet.parameters()).device
         self._batch = 48 if self._device.type == "cuda" else 4
         self._inception = inception.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        side = self._supernet.window_px or min(min(patch.window[2:]) for patch in givens) // 16 * 16
+        side = self._supernet.window_px or median_high(min(p.window[2:]) for p in givens) // 16 * 16
         self._window = Window(0, 0, side, side)
         self._encoded: dict[int, tuple[Tensor, Tensor]] = {}
 

@@ -45,7 +45,7 @@ class Limits:
             return False
         return self.ms is None or timer(widths) <= self.ms * TIMING_MARGIN
 
-    def check_possible(self, family: Family, settings: Settings) -> None:
+    def check_possible(self, family: Family, settings: Settings, origin: str = "") -> None:
         options = _fixed_options(family, settings) or _fast_options(family, [0])
         narrowest = tuple(choices[0] for choices in options)
         for name, limit in self.given().items():
@@ -53,8 +53,8 @@ class Limits:
             if least > limit:
                 step = 1 if name == "parameters" else 10 ** (math.floor(math.log10(least)) - 2)
                 raise TrainingError(
-                    f"{_OPTIONS[name]} {limit:g} cannot be met; the smallest {settings.student.family} "
-                    f"student needs {math.ceil(least / step) * step:.10g}."
+                    f"{origin}{_OPTIONS[name]} {limit:g} cannot be met; the smallest "
+                    f"{settings.student.family} student needs {math.ceil(least / step) * step:.10g}."
                 )
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 import torch
@@ -50,6 +50,10 @@ class Plan:
     limits: Limits
     budget: Budget
 
+    def is_done(self) -> bool:
+        """Whether the run has already been trained to this very budget."""
+        return self.run.has_begun() and Manifest.read(self.run).finished == astuple(self.budget)
+
 
 class Pipeline:
     def __init__(self, plan: Plan, team: Team, progress: Progress) -> None:
@@ -75,7 +79,7 @@ class Pipeline:
             self._manifest, [self._stocks(material)], {"generator": self._direction}, teacher.is_unpaired
         )
 
-    def run(self) -> Widths:
+    def run(self) -> None:
         run, team, budget, settings = self._plan.run, self._team, self._budget, self._plan.settings
         team.lead(lambda: self._stage.keep_inputs(run, self._family.outline(self._family.widest).halo_px))
         share = settings.supernet.share
@@ -90,7 +94,8 @@ class Pipeline:
         steps = budget.steps and max(1, budget.steps - run.supernet.spent()[0])
         seconds = budget.seconds and max(self._seconds_left() - run.supernet.spent()[1], 1e-3)
         self._fine_tune(tuple(widths), team.lead(lambda: Budget(steps, seconds)))
-        return tuple(widths)
+        finished = {"widths": widths, "finished": astuple(self._plan.budget)}
+        team.lead(lambda: self._manifest.model_copy(update=finished).write(run))
 
     def _begin(self) -> Manifest:
         """The search space may rest on timings, so a run keeps the one that it began with."""

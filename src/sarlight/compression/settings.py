@@ -62,6 +62,8 @@ class Settings(Table):
     def _leaves_room(self) -> Self:
         if self.supernet.share + self.search.share >= 1:
             raise ValueError("make supernet.share and search.share sum to less than 1")
+        if self.distillation.adapter == "teacher" and self.student.family == "fast":
+            raise ValueError("leave out distillation.adapter, which is for the paper's student")
         if self.search.mutants + self.search.crossovers >= 1:
             raise ValueError("make search.mutants and search.crossovers sum to less than 1")
         return self

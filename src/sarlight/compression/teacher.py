@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sarlight.errors import TrainingError
 from sarlight.model.run import RunFolder
-from sarlight.training.checkpoint import checksum, without_optimisers
+from sarlight.training.checkpoint import checksum
 from sarlight.training.manifest import Manifest
 
 
@@ -24,7 +24,7 @@ class Teacher:
         self.takes = takes
         self.paints = manifest.encoding if reverse else manifest.paints
         tensors, facts = manifest.load_weights(self.run)
-        self.tensors = without_optimisers(tensors)
+        self.tensors = tensors
         self.generator = manifest.generator(tensors, "reverse" if reverse else "generator")
         self.costs = {
             "parameters": self.generator.parameter_count(),

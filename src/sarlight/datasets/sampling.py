@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarlight.datasets.pack import Example, read_ahead
+from sarlight.model.gaps import fill_gaps
 from sarlight.model.tiling import Window
 from sarlight.radiometry.encoding import Encoding, Feed
 from sarlight.radiometry.units import Floats
@@ -117,6 +118,10 @@ class Sampler:
         window = self._window(example, rng)
         turns, mirror = int(rng.integers(4)), int(rng.choice([1, -1]))
         db = cut(example.db, window.grown(self._halo_px), axis=1).astype(np.float32)
+        if not example.picture.size and not (seen := cut(example.valid, window.grown(self._halo_px))).all():
+            # Without a truth there is no mask in the loss, so every pixel must look like real ground.
+            db[:, ~seen] = np.nan
+            fill_gaps(db, len(seen))
         feeds = self._feeds(example, rng)
         sar = self._encoding.encode(self._varied(db, feeds, rng), _renumbered(feeds)).transpose(1, 2, 0)
         images = [sar, cut(example.picture, window), cut(example.valid, window)]
@@ -125,12 +130,18 @@ class Sampler:
         return [images[0].transpose(2, 0, 1), *images[1:]]
 
     def _window(self, example: Example, rng: np.random.Generator) -> Window:
-        """A random crop. One that is partly nodata is drawn again, a few times."""
+        """A random crop. One that is partly nodata is drawn again, and at last put around a valid pixel."""
         for _ in range(_TRIES):
             window = self._random_window(example, rng)
             if example.valid[window.slices()][::8, ::8].mean() > 0.9:
-                break
-        return window
+                return window
+        row = rng.choice(np.flatnonzero(example.valid.any(1)))
+        pixel = (row, rng.choice(np.flatnonzero(example.valid[row])))
+        top, left = (
+            max(min(int(place) - self._crop_px // 2, size - self._crop_px), 0)
+            for place, size in zip(pixel, example.valid.shape, strict=True)
+        )
+        return Window(top, left, self._crop_px, self._crop_px)
 
     def _varied(self, db: Floats, feeds: Sequence[Feed | None], rng: np.random.Generator) -> Floats:
         """Each input's band with a common gain, and half the time with a gain and speckle of its own."""

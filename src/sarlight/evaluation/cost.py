@@ -26,7 +26,7 @@ def measure_cost(model: Model) -> dict[str, float]:
 
 
 def median_ms(run: Callable[[Floats], object], bands: int, reach: Reach, seconds: float = 0.3) -> float:
-    """The time for one chip with its halo, or for one window, over at least that many `seconds`."""
+    """The time for a chip's worth of pixels with their halo, over at least that many `seconds`."""
     side = reach.window_px or CHIP_PX + 2 * reach.halo_px
     run(chip := np.random.default_rng(0).normal(0, 0.3, (bands, side, side)).astype(np.float32))
     times: list[float] = []
@@ -34,7 +34,7 @@ def median_ms(run: Callable[[Floats], object], bands: int, reach: Reach, seconds
         started = time.perf_counter()
         run(chip)
         times.append(time.perf_counter() - started)
-    return 1000 * statistics.median(times)
+    return 1000 * statistics.median(times) * (CHIP_PX / (reach.window_px or CHIP_PX)) ** 2
 
 
 def _bytes_in_use(device: str) -> int:

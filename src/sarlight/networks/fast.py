@@ -95,6 +95,10 @@ class GridlessHead(nn.Module):
         return conv
 
 
+def halo_px(kernels: Sequence[int]) -> int:
+    return 30 + 16 * sum(kernel // 2 for kernel in kernels)
+
+
 class FastGenerator(Generator):
     """`widths` are the encoder's channels at 1/4, 1/8 and 1/16 of the resolution, and `decoder` has the
     decoder's at 1/8 and 1/4. `inner` and `kernels` describe each block at 1/16.
@@ -116,7 +120,7 @@ class FastGenerator(Generator):
         super().__init__()
         fine, middle, coarse = widths
         reach = sum(kernel // 2 for kernel in kernels)
-        self.bands, self.outputs, self.halo_px = bands, outputs, 30 + 16 * reach
+        self.bands, self.outputs, self.halo_px = bands, outputs, halo_px(kernels)
         self.fine = nn.Sequential(ConvNorm(bands, stem, 2 * CELL_PX, CELL_PX), ConvNorm(stem, fine, 3))
         self.middle = nn.Sequential(ConvNorm(fine, middle, 2, 2), ConvNorm(middle, middle, 3))
         self.coarse = nn.Sequential(

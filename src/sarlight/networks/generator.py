@@ -54,10 +54,11 @@ class Generator(nn.Module):
         """Each kernel's true multiply-accumulates for 256 x 256 pixels of a large image, by its name."""
         shape = copy.deepcopy(self, {id(p): nn.Parameter(p.to("meta")) for p in self.parameters()})
         shape.to("meta").eval()
+        side = self.window_px or CHIP_PX
         kernels = [name for name, weight in shape.named_parameters() if weight.ndim == 4]
 
         def count(rows: int, cols: int) -> np.ndarray:
-            size = (CHIP_PX * chips + 2 * self.halo_px for chips in (rows, cols))
+            size = (side * chips + 2 * self.halo_px for chips in (rows, cols))
             with torch.no_grad(), FlopCounterMode(display=False) as counter:
                 shape(torch.zeros(1, self.bands, *size, device="meta"))
             flops = counter.get_flop_counts()
@@ -66,7 +67,7 @@ class Generator(nn.Module):
 
         # The count is bilinear in height and width; its area term is free of the halo.
         counts = count(2, 2) - 2 * count(2, 1) + count(1, 1) if self.halo_px else count(1, 1)
-        return dict(zip(kernels, counts.tolist(), strict=True))
+        return dict(zip(kernels, (counts * (CHIP_PX / side) ** 2).tolist(), strict=True))
 
     def gmacs(self) -> float:
         return sum(self.macs().values()) / 1e9

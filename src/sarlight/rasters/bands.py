@@ -23,6 +23,7 @@ class BandInfo:
     """The file's and the band's tags, with upper-case keys."""
     scale: float = 1.0
     offset: float = 0.0
+    nodata: float | None = None
     calibrated_as: Curve | None = None
     """Set where a product's own calibration leaves nothing to infer."""
     notes: tuple[str, ...] = ()

@@ -59,9 +59,11 @@ class FileSource:
 
 
 class _Band:
-    """One band of an open file, whose bands share the `lock`."""
+    """One band of an open file, whose bands share the `lock`. A palette gives its `channel`."""
 
-    def __init__(self, dataset: DatasetReader, index: int, location: Location, lock: threading.Lock) -> None:
+    def __init__(
+        self, dataset: DatasetReader, index: int, location: Location, lock: threading.Lock, channel: int = 0
+    ) -> None:
         self._dataset, self._index, self._location, self.lock = dataset, index, location, lock
         self._options = (
             {} if dataset.driver == "GTiff" and isinstance(location, Path) else _options_for(location)
@@ -69,7 +71,7 @@ class _Band:
         self._nodata = dataset.nodatavals[index - 1]
         self._has_mask = MaskFlags.per_dataset in dataset.mask_flag_enums[index - 1]
         is_palette = dataset.colorinterp[index - 1] == ColorInterp.palette
-        self._palette = dataset.colormap(index) if is_palette else None
+        self._palette = _palette_of(dataset, index)[:, channel] if is_palette else None
         tags = {key.upper(): value for key, value in (dataset.tags() | dataset.tags(index)).items()}
         if unit := dataset.units[index - 1]:
             tags["UNITS"] = unit
@@ -80,6 +82,7 @@ class _Band:
             tags=tags,
             scale=dataset.scales[index - 1],
             offset=dataset.offsets[index - 1],
+            nodata=None if is_palette else self._nodata,
         )
 
     def cache_bytes(self, height_px: int) -> int:
@@ -103,13 +106,15 @@ class _Band:
         if self._nodata is not None and not np.isnan(self._nodata):
             with np.errstate(over="ignore"):
                 invalid = values == self._nodata if invalid is None else invalid | (values == self._nodata)
-        if self._palette:
-            values = _grey_levels(self._location, self._palette, values)
+        if self._palette is not None:
+            values = self._palette.take(values, mode="clip")
         return as_floats(values, invalid)
 
 
 def _bands_of(dataset: DatasetReader, location: Location) -> list[_Band]:
     lock, colours = threading.Lock(), zip(dataset.indexes, dataset.colorinterp, strict=True)
+    if dataset.colorinterp[0] == ColorInterp.palette and np.ptp(_palette_of(dataset, 1), axis=1).any():
+        return [_Band(dataset, 1, location, lock, channel) for channel in range(3)]
     return [_Band(dataset, index, location, lock) for index, colour in colours if colour != ColorInterp.alpha]
 
 
@@ -121,11 +126,8 @@ def _pixel_bytes(dtype: str) -> int:
     return np.dtype(dtype.replace("complex_int16", "complex64")).itemsize
 
 
-def _grey_levels(name: Location, palette: dict[int, tuple[int, ...]], indices: NDArray[Any]) -> NDArray[Any]:
-    colours = np.array([palette[entry][:3] for entry in range(len(palette))])
-    if np.ptp(colours, axis=1)[indices].any():
-        raise InputError(f"{name} is a colour picture, not SAR; give the grey image or the backscatter.")
-    return np.asarray(colours[indices, 0])
+def _palette_of(dataset: DatasetReader, index: int) -> NDArray[np.uint8]:
+    return np.array([colour[:3] for _, colour in sorted(dataset.colormap(index).items())], np.uint8)
 
 
 def _unreadable(location: Location, error: BaseException) -> InputError:

@@ -50,13 +50,13 @@ def _only_name(*texts: str) -> str | None:
     return next((names[0] for text in texts if len(names := named_in(text)) == 1), None)
 
 
-def _tagged_name(info: BandInfo) -> str | None:
+def tagged_name(info: BandInfo) -> str | None:
     return _only_name(info.description, *(info.tags.get(tag, "") for tag in _POLARISATION_TAGS))
 
 
 def _declared_names(infos: Sequence[BandInfo]) -> tuple[list[str | None], str | None]:
     """Each band's polarisation as metadata or else file names give it, and which of the two did."""
-    tagged = [_tagged_name(info) for info in infos]
+    tagged = [tagged_name(info) for info in infos]
     named = [name or _only_name(info.file_name) for name, info in zip(tagged, infos, strict=True)]
     for names, origin in ((named, "metadata" if named == tagged else "file name"), (tagged, "metadata")):
         given = [name for name in names if name]
@@ -82,7 +82,7 @@ def _names_by_level(
 ) -> list[str] | None:
     """Name bands by their brightness, unless they are two dates of one polarisation or not alike in kind."""
     if len({measure.units for measure in measures}) > 1 or any(
-        _tagged_name(i) or _only_name(i.file_name) for i in infos
+        tagged_name(i) or _only_name(i.file_name) for i in infos
     ):
         return None
     levels = [Scaling(measure.curve).to_db(band) for measure, band in zip(measures, values, strict=True)]

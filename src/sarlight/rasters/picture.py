@@ -10,18 +10,22 @@ from sarlight.radiometry.encoding import COLOURS, Encoding, Feed
 from sarlight.radiometry.optical import render_reflectance
 from sarlight.radiometry.units import Floats
 from sarlight.rasters.bands import described_rgb
-from sarlight.rasters.interpretation import is_colour
+from sarlight.rasters.interpretation import is_colour, tagged_name
 from sarlight.rasters.scene import Scene
 from sarlight.rasters.source import Source
+
+_SNOW, _DESERT, _GLINT = 12000, 5000, 20000
+"""Reflectance x 10,000 that these do not exceed."""
 
 
 class PictureScene(Scene):
     """Reads as red, green and blue from 0 to 255, where a SAR scene reads as dB.
 
     `optical` says whether values of more than 8 bits are "reflectance" or ready for "display".
+    Unless it does, they are reflectance if their median is no more than `brightest`.
     """
 
-    def __init__(self, source: Source, optical: str | None = None) -> None:
+    def __init__(self, source: Source, optical: str | None = None, brightest: float = _SNOW) -> None:
         self.source, self.grid, self.looks, self.bands = source, source.grid, (1, 1), []
         named, count = described_rgb(source.bands), len(source.bands)
         if not named and count not in (1, 3):
@@ -31,6 +35,12 @@ class PictureScene(Scene):
             )
         self._rgb = named or list(range(count))
         self._info = source.bands[self._rgb[0]]
+        if self._info.dtype != "uint8" and (polarisation := tagged_name(self._info)):
+            raise InputError(
+                f"{source.name} holds {polarisation} backscatter where a picture is wanted; give a picture "
+                "or, if a dataset has its SAR second, write swap = true in its dataset.toml."
+            )
+        self._brightest = brightest
         self._zero_borders = self._info.dtype != "uint8"
         cells = self._sample()
         cells = [cells[band] for band in self._rgb]
@@ -66,7 +76,7 @@ class PictureScene(Scene):
                 np.clip((values * scale + offset - black) / (white - black), 0, 1) * 255
             )
         finished = "float" in self._info.dtype and (0.6 < high <= 256 or low < -0.05 * max(high, 1))
-        if optical is None and (median > 12000 or finished):
+        if optical is None and (median > self._brightest or (high > _GLINT and median > _DESERT) or finished):
             raise AmbiguousInputError(
                 f"{self.source.name} may hold reflectance or a finished picture; save it with 8 bits."
             )
@@ -76,7 +86,8 @@ class PictureScene(Scene):
     def _read_db(self, window: Window) -> Floats:
         stored = self._read_stored(window, self._rgb)
         # A declared nodata of 0 or 255 also hits one band of a dark or bright pixel.
-        levels = np.where(np.isnan(stored).all(0), np.float32("nan"), self._to_levels(np.nan_to_num(stored)))
+        whole = np.nan_to_num(stored, nan=np.fmax(self._info.nodata or 0, 0))
+        levels = np.where(np.isnan(stored).all(0), np.float32("nan"), self._to_levels(whole))
         return levels if len(levels) == 3 else levels.repeat(3, 0)
 
     def to_linear(self, values: Floats) -> Floats:
@@ -98,4 +109,4 @@ def scene_for(
         return Scene(source, pol, units, area)
     if pol is not None or units is not None:
         raise InputError("The model takes pictures, not SAR; leave out --pol and --units.")
-    return PictureScene(source)
+    return PictureScene(source, brightest=_DESERT)

@@ -44,10 +44,6 @@ def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
 
 
-def without_optimisers(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {key: value for key, value in tensors.items() if not key.startswith("optimiser.")}
-
-
 def checksum(tensors: dict[str, Tensor]) -> str:
     """Tells one trained model from another."""
     total = 0

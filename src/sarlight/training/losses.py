@@ -32,12 +32,12 @@ def discordance(made: Tensor, real: Tensor) -> Tensor:
     return ((a - b).square().mean(_AREA) / ((a.square() + b.square()).mean(_AREA) + 2e-3)).mean()
 
 
+def unit(features: Tensor) -> Tensor:
+    return features * (features.float().square().sum(1, keepdim=True) + 1e-6).rsqrt()
+
+
 def perceptual(made: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
     """Squared distance between feature vectors of unit length, summed over the maps."""
-
-    def unit(features: Tensor) -> Tensor:
-        return features * (features.float().square().sum(1, keepdim=True) + 1e-6).rsqrt()
-
     return torch.stack(
         [(unit(a) - unit(b)).square().sum(1).mean() for a, b in zip(made, real, strict=True)]
     ).sum()

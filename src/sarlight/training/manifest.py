@@ -102,6 +102,7 @@ class Manifest(Request, Side):
     paints: Encoding | None = None
     options: list[list[int]] | None = None
     widths: list[int] | None = None
+    finished: tuple[int | None, float | None] | None = None
     format_version: int = RUN_FORMAT_VERSION
 
     def side(self) -> Side:
@@ -130,11 +131,15 @@ class Manifest(Request, Side):
             scratch.write_text(self.model_dump_json(indent=2), encoding="utf-8")
 
     def load_weights(self, run: RunFolder) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """The checkpoint whose averages are the run's models."""
+        """The run's networks, with the averages that are its models, and those averages' facts."""
         if not run.checkpoint.exists():
             raise TrainingError(f"{run.path} has no weights yet; repeat its command to finish it.")
-        best = self.recipe.validation.keep == "best" and run.best.exists()
-        return load_checkpoint(run.best if best else run.checkpoint)
+        tensors, facts = load_checkpoint(run.checkpoint)
+        tensors = {key: value for key, value in tensors.items() if not key.startswith("optimiser.")}
+        if self.recipe.validation.keep == "best" and run.best.exists():
+            best, facts = load_checkpoint(run.best)
+            tensors |= best
+        return tensors, facts
 
     def generator(self, tensors: dict[str, Tensor], name: str = "generator") -> Generator:
         generator = build_generators(self.final_recipe, self.sides)[name].requires_grad_(False).eval()

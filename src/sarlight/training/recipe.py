@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from sarlight.errors import TrainingError
+from sarlight.networks.fast import halo_px
 from sarlight.networks.generator import Generator
 from sarlight.outputs import StrPath
 from sarlight.radiometry.encoding import Encoding
@@ -151,6 +152,12 @@ class FastUnpairedRecipe(Recipe):
     network: FastShape
     optimiser: MuonSettings
     loss: FastUnpairedLosses
+
+    @model_validator(mode="after")
+    def _crops_can_be_mirrored(self) -> Self:
+        if self.data.crop_px <= (halo := halo_px(self.network.kernels)):
+            raise ValueError(f"make data.crop_px larger than the network's halo of {halo}")
+        return self
 
 
 AnyRecipe: TypeAlias = FastRecipe | IlfRecipe | Pix2pixRecipe | CycleRecipe | FastUnpairedRecipe

@@ -11,7 +11,7 @@ from sarlight.errors import TrainingError
 from sarlight.model.engine import BUNDLED, Model, names_bundled
 from sarlight.model.run import RunFolder
 from sarlight.outputs import StrPath
-from sarlight.training.checkpoint import checksum, load_checkpoint, without_optimisers
+from sarlight.training.checkpoint import checksum, load_checkpoint
 from sarlight.training.manifest import Manifest, Side
 from sarlight.training.recipe import AnyRecipe, changed, parse_recipe, recipe_values
 from sarlight.training.tables import parse_overrides
@@ -44,7 +44,7 @@ class Start:
             manifest = Manifest.read(run := RunFolder(Path(model)))
             if manifest.paints:
                 raise TrainingError(f"{model} paints the reverse direction; give --from its teacher's run.")
-            tensors, data = without_optimisers(manifest.load_weights(run)[0]), manifest.training_data()
+            tensors, data = manifest.load_weights(run)[0], manifest.training_data()
             name, values = manifest.recipe_name, manifest.final_recipe.model_dump(exclude={"datasets"})
             if manifest.recipe.objective == "fast":
                 name, values = TUNING_RECIPE, {"network": values["network"]}
@@ -55,6 +55,8 @@ class Start:
     def recipe(self, recipe: StrPath | None, overrides: Sequence[str]) -> AnyRecipe:
         """The recipe given, or else the one that suits this model, with this model's network."""
         own, values = parse_recipe(self.values), self.values if recipe is None else recipe_values(recipe)
+        if "warm_up" in values["loss"]:  # it would undo what the model has learnt
+            values = changed(values, {"loss": {"warm_up": 0}})
         is_alike = type(parse_recipe(values).network) is type(own.network)
         values = changed(
             values | {"network": self.values["network"]} if is_alike else values, parse_overrides(overrides)

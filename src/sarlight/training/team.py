@@ -76,10 +76,18 @@ class Team:
                 tensor.copy_(mean.view(tensor.shape))
 
 
+class _TeamMean(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, mine: Tensor) -> Tensor:
+        distributed.all_reduce(total := mine.clone(memory_format=torch.contiguous_format))
+        return total / distributed.get_world_size()
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> Tensor:
+        return _TeamMean.forward(context, slopes[0])
+
+
 def batch_mean(values: Tensor) -> Tensor:
-    """The mean over the first axis of the whole team's batch. Its gradients are right once averaged."""
-    mine = values.mean(0)
-    if not distributed.is_initialized():
-        return mine
-    distributed.all_reduce(total := mine.detach().clone())
-    return mine + (total / distributed.get_world_size() - mine.detach())
+    """The mean over the first axis of the whole team's batch."""
+    mean: Tensor = _TeamMean.apply(values.mean(0)) if distributed.is_initialized() else values.mean(0)
+    return mean

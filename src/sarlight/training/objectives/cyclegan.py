@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sarlight.model.tiling import round_up
 from sarlight.networks.critics import PatchGan
 from sarlight.training import losses
 from sarlight.training.objectives.base import Draw, Moves, Setup
@@ -18,7 +19,7 @@ class ImagePool(nn.Module):
 
     def __init__(self, size: int, batch: int, bands: int, side_px: int) -> None:
         super().__init__()
-        self.images = nn.Buffer(torch.zeros(-(-size // batch) * batch, bands, side_px, side_px))
+        self.images = nn.Buffer(torch.zeros(size, bands, side_px, side_px))
         self.plan = nn.Buffer(torch.zeros(3, batch, dtype=torch.long), persistent=False)
 
     def prepare(self, draw: Draw) -> None:
@@ -44,9 +45,8 @@ class CycleGan(Unpaired):
         super().__init__(recipe, setup)
         self.weights, data, bands = recipe.loss, recipe.data, [len(side.bands) for side in setup.sides]
         self.critics = nn.ModuleList(PatchGan(n, recipe.network.critic, padding=1, bias=True) for n in bands)
-        self.pools = [
-            ImagePool(self.weights.pool, data.batch // setup.processes, n, data.crop_px) for n in bands
-        ]
+        size = round_up(self.weights.pool, data.batch)  # whatever the number of processes
+        self.pools = [ImagePool(size, data.batch // setup.processes, n, data.crop_px) for n in bands]
         # Asking that a SAR-to-optical network leave a photo alone means nothing.
         self.has_identity = setup.sides[0] == setup.sides[1] and self.weights.identity > 0
         self.enlist(self.critics, pools=nn.ModuleList(self.pools))

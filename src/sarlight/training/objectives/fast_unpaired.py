@@ -44,13 +44,15 @@ class FastUnpaired(Unpaired):
         on_made = self._scores(made, made_features)
         cycles = [losses.pixel(back[side], real[side], 8) for side in SIDES]
         anchors = [losses.uncorrelation(made[side], real[1 - side]) for side in SIDES]
-        textures = [
-            losses.batch_texture(*maps) for maps in zip(made_features, real_features, strict=True) if maps[0]
-        ]
+        # At their own length, a few wild features could supply the spread, and show as blobs.
+        made_units, real_units = (
+            [losses.unit(features) for maps in sides for features in maps]
+            for sides in (made_features, real_features)
+        )
         terms = {
             "adversarial": weights.adversarial * losses.least_squares(on_made, 1),
             "cycle": weights.cycle * torch.stack(cycles).sum(),
-            "texture": weights.texture * torch.stack(textures).sum(),
+            "texture": weights.texture * losses.batch_texture(made_units, real_units),
             "anchor": weights.anchor * torch.stack(anchors).sum(),
             "hue": weights.hue * torch.stack(list(map(losses.hue, made, real))).sum(),
         }

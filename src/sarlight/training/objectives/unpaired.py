@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sarlight.networks.fast import trim
@@ -18,11 +18,21 @@ class Unpaired(Objective):
     def __init__(self, recipe: Recipe, setup: Setup) -> None:
         super().__init__(recipe, setup)
         self.sides, self._halo_px = setup.sides, self.generator.halo_px
+        layers = nn.ModuleDict(self.generators).modules()
+        self._norms = [layer for layer in layers if isinstance(layer, nn.BatchNorm2d)]
 
     def translate(self, side: int, images: Tensor) -> Tensor:
-        """Images of `side` as the other side. They are mirrored to supply a halo."""
+        """Images of `side` as the other side. They are mirrored to supply a halo.
+
+        They may be made ones, so they leave no trace in the statistics that the model will translate with.
+        """
         padded = F.pad(images, [self._halo_px] * 4, "reflect") if self._halo_px else images
-        return self._generate(side, padded * self.sides[side].limit)
+        for norm in self._norms:
+            norm.track_running_stats = not norm.training
+        made = self._generate(side, padded * self.sides[side].limit)
+        for norm in self._norms:
+            norm.track_running_stats = True
+        return made
 
     def _generate(self, side: int, encoded: Tensor) -> Tensor:
         made: Tensor = self.generators["reverse" if side else "generator"](channels_last(encoded))
