@@ -14,7 +14,8 @@ from torch.nn import functional as F
 
 from sarlight.networks.devices import has_bf16
 
-MIN_WIDTH = 128
+MIN_WIDTH, MIN_PIXELS = 128, 1024
+"""Below these, transforming the images or the kernel costs more than it saves."""
 _POINTS, _TILE = (0, 1, -1, 2, -2), 6
 _VALUES_PER_PASS = 2**17
 """Tiles are taken a few rows at a time, so that their transforms stay in the processor's cache."""
@@ -139,7 +140,10 @@ class WideConv(nn.Conv2d):
         return _spectrum(self.weight.detach()) if self.frozen is None else self.frozen
 
     def forward(self, images: Tensor) -> Tensor:
-        if not images.is_cpu or has_bf16(images.device) or self.in_channels < MIN_WIDTH:
+        pays = self.in_channels >= MIN_WIDTH and (
+            self.frozen is not None or images[:, 0].numel() >= MIN_PIXELS
+        )
+        if not (pays and images.is_cpu) or has_bf16(images.device):
             return super().forward(images)
         pad = int(self.padding[0])
         if self.padding_mode != "zeros":
