@@ -53,6 +53,7 @@ class OpticalScene(PictureScene):
         # Unlike its base it takes no sample, for which half of a JPEG 2000 scene would be decoded.
         self.source, self.grid, self.looks, self.bands = source, source.grid, (1, 1), []
         self.is_colour, self._zero_borders, self._to_levels = True, False, lambda levels: levels
+        self._info = source.bands[self._rgb[0]]
 
     def _read_db(self, window: Window) -> Floats:
         levels = super()._read_db(window)
