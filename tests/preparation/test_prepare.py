@@ -254,6 +254,13 @@ def test_undated_scenes_of_one_place_pair_by_name(tmp_path):
     assert [(pair["sar"][:-7], pair["optical"][:-4]) for pair in pairs] == [("may",) * 2, ("red_july",) * 2]
 
 
+def test_a_described_scene_counts_beside_named_ones(tmp_path):
+    write(tmp_path / "sar/a_VV.tif", DB[0])
+    write(tmp_path / "sar/b.tif", DB, ("VV", "VH"))
+    _, pairs = prepared(tmp_path / "sar", write(tmp_path / "o.tif", TRUE))
+    assert [pair["sar"] for pair in pairs] == ["a_VV.tif", "b.tif"]
+
+
 def test_a_dated_mask_applies_to_its_date_alone(sar, tmp_path):
     optical = write(tmp_path / "o_20210120.tif", TRUE)
     masks = [

@@ -49,6 +49,10 @@ def given(tmp_path):
         (lambda d: {"optical": with_truncated(make_sentinel2(d, TRUE), "*B03*")}, "jp2 is damaged"),
         (lambda d: {"mask": write(d / "x.tif", np.full(SIZE, 4, "u1"))}, "not named SCL"),
         (lambda d: {"optical": [d / "o.tif", write(d / "z.tif", TRUE * 20)]}, "z.tif: its darkest"),
+        (
+            lambda d: {"optical": sarlight.translate(d / "sar_20210119.tif", d / "x.tif").output},
+            "sarlight made",
+        ),
         (lambda d: {"offset": 1000}, "has no offset of 1000"),
         (lambda d: {"level": "l3"}, "use --level l1c"),
         (lambda d: {"output": d, "overwrite": True}, "lies in the output"),
@@ -80,6 +84,13 @@ def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path,
     write(given["output"] / "train/sar/mine.tif", DB)
     with pytest.raises(SarlightError, match=r"mine\.tif was not made by prepare"):
         sarlight.prepare(**given, overwrite=True)
+
+
+def test_a_folder_that_appears_during_the_run_is_kept(given):
+    mine = given["output"] / "mine.tif"
+    with pytest.raises(SarlightError, match="not made by prepare"):
+        sarlight.prepare(**given, progress=lambda *_: write(mine, DB))
+    assert list(given["output"].iterdir()) == [mine]
 
 
 def test_an_interrupted_run_leaves_nothing(tmp_path, given):

@@ -14,6 +14,7 @@ from sarlight.datasets.bands import BAND_WORD, role_in
 from sarlight.errors import InputError
 from sarlight.radiometry.encoding import COLOURS
 from sarlight.radiometry.polarisation import POLARISATION_TOKEN, named_in
+from sarlight.rasters.files import open_raster
 from sarlight.rasters.locations import Location, Url, as_location
 from sarlight.rasters.naming import group_by_scene
 from sarlight.rasters.products import is_product
@@ -117,10 +118,18 @@ def find_sar(paths: Sequence[Location], output: Path) -> list[list[Location]]:
         products = [path for path in files if is_product(path)]
         rasters = [path for path in files if not is_product(path)]
         sure = [path for path in rasters if files[path] or named_in(path.stem)]
-        scenes += [[path] for path in products] + group_by_scene(sure if sure or products else rasters)
+        if sure or products:
+            rasters = sure + [path for path in rasters if path not in sure and _describes_polarisation(path)]
+        scenes += [[path] for path in products] + group_by_scene(rasters)
     if not scenes:
         raise InputError(f"{paths[0]} holds no SAR scene; check --sar.")
     return sorted(scenes, key=str)
+
+
+def _describes_polarisation(path: Location) -> bool:
+    with suppress(InputError), open_raster(path) as raster:
+        return any(named_in(description or "") for description in raster.descriptions)
+    return False
 
 
 def find_optical(paths: Sequence[Location], output: Path, masks: Sequence[Location]) -> list[OpticalFiles]:

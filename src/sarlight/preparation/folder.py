@@ -74,12 +74,13 @@ def check_replaceable(output: Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
-def staged_folder(output: Path) -> Iterator[Path]:
+def staged_folder(output: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a scratch folder that becomes `output`. What was there goes only once the new one is whole."""
     with ExitStack() as stack, staged(output) as folder:
         for side in SIDES:
             (folder / _UNSPLIT / side).mkdir(parents=True)
         yield folder
+        check_replaceable(output, overwrite=overwrite)  # hours may have passed
         if output.exists() and any(output.iterdir()):
             output.rename(stack.enter_context(scratch_folder(output.parent)) / "old")
 

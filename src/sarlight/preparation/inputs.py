@@ -20,7 +20,7 @@ from sarlight.rasters.grid import Grid
 from sarlight.rasters.locations import Location
 from sarlight.rasters.naming import acquisition
 from sarlight.rasters.placement import Placement, bounds_of
-from sarlight.rasters.scene import Scene
+from sarlight.rasters.scene import SYNTHETIC_TAG, Scene
 from sarlight.rasters.source import open_files
 from sarlight.rasters.terrain import Heights, Terrain
 from sarlight.rasters.warping import Warped
@@ -56,6 +56,8 @@ def _sar_acquisition(paths: list[Location]) -> Acquisition:
 
 def _map_acquisition(name: str, files: Sequence[File]) -> Acquisition:
     with open_source(files) as source:
+        if SYNTHETIC_TAG in source.bands[0].tags:
+            raise InputError(f"{name} is a picture that sarlight made; move it away, and give real imagery.")
         if source.grid.is_placed and not source.grid.transform:
             raise InputError(f"{name} is not orthorectified; warp it to a map with a DEM, as gdalwarp can.")
         return _acquisition(name, source.grid, [files[0].full.absolute()])

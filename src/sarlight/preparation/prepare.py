@@ -67,7 +67,7 @@ def prepare(
     cache = rasterio.Env(**unless_set({"GDAL_CACHEMAX": _CACHE_BYTES}))
     with cache, ExitStack() as stack:
         inputs = Inputs(sars, opticals, masks, reading)
-        scratch = stack.enter_context(folder.staged_folder(target))
+        scratch = stack.enter_context(folder.staged_folder(target, overwrite=overwrite))
         (cutter := Cutter(inputs, scratch, max_days)).cut(progress)
         if not cutter.records:
             name = inputs.sar[0].name
