@@ -11,6 +11,8 @@ from helpers import UTM, read, run, scene, write
 from rasterio import warp
 
 import sarlight
+from sarlight.errors import InputError
+from sarlight.rasters.locations import as_location
 
 SECRET = "s3cr3t"
 
@@ -67,7 +69,14 @@ def server(cogs, monkeypatch):
         http.shutdown()
 
 
-@pytest.mark.parametrize("form", ["http://me:{secret}@{host}/{name}?sig={secret}", "s3://bucket/{name}"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "http://me:{secret}@{host}/{name}?sig={secret}",
+        "/vsicurl/http://me:{secret}@{host}/{name}",
+        "s3://bucket/{name}",
+    ],
+)
 def test_a_url_gives_the_files_picture_and_keeps_its_secrets(tmp_path, server, form):
     urls = [form.format(secret=SECRET, host=server.host, name=f"small_{pol}.tif") for pol in ("VV", "VH")]
     done = run("translate", *urls, "-o", f"{tmp_path}/", "--stac", "--preview", "--json")
@@ -101,3 +110,10 @@ def test_a_refusal_by_the_server_is_one_line_without_the_signature(tmp_path, ser
     assert (done.returncode, done.stderr.count("\n"), SECRET in done.stderr) == (1, 1, False)
     assert f"Cannot read http://{server.host}/{name.partition('?')[0]} (" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("form", ["s3://id:{}/x@bucket/a.tif", "/vsis3/bucket/a.tif?X-Amz-Signature={}"])
+def test_a_secret_in_an_s3_address_is_refused_unshown(form):
+    with pytest.raises(InputError, match="takes no key") as error:
+        as_location(form.format(SECRET))
+    assert SECRET not in str(error.value)

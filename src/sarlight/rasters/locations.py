@@ -21,6 +21,11 @@ class Url:
         scheme, _, rest = text.partition("://")
         self._scheme = scheme.lower()
         if self._scheme == "s3":
+            if re.match("[^/]*[:@]", rest) or _SIGNATURE.search(rest.partition("?")[2]):
+                raise InputError(
+                    "An s3:// address takes no key or signature; set AWS_ACCESS_KEY_ID and "
+                    "AWS_SECRET_ACCESS_KEY, or give the signed https:// address."
+                )
             self._shown, self._query, self.for_gdal = f"s3://{rest}", "", f"/vsis3/{rest}"
             path = PurePosixPath(rest)
         elif self._scheme in ("http", "https"):
@@ -59,8 +64,11 @@ Locations: TypeAlias = StrPath | Url | Sequence[StrPath | Url]
 def as_location(given: StrPath | Url) -> Location:
     if isinstance(given, Url):
         return given
-    if isinstance(given, str) and _SCHEME.match(given):
-        return Url(given)
+    if isinstance(given, str):
+        # Taken for a missing file, GDAL's spelling of an address would be shown with its secrets.
+        given = re.sub("^/vsis3/", "s3://", re.sub("^/vsicurl/(?=https?://)", "", given))
+        if _SCHEME.match(given):
+            return Url(given)
     # `Path` swallows one of an address's two slashes.
     if not (path := Path(given)).is_absolute() and path.parts[:1] in (("https:",), ("http:",), ("s3:",)):
         return Url(path.as_posix().replace(":/", "://", 1))
