@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 import pystac
 import pytest
+import rasterio.shutil
 from helpers import SARLIGHT, read, refuse, run, scene, snapshot, succeed, write
 from rasters.made_products import NAME, make_safe, zipped
 from translation.watching import is_writing
@@ -131,6 +132,65 @@ def test_a_rerun_adds_what_is_newly_asked_for(tmp_path):
     picture = sarlight.translate(source, f"{out}/", stac=True).translated[0].output.read_bytes()
     assert len(sarlight.translate(source, out, stac=True, preview=True).translated) == 1
     assert (listing(out), (out / "a.tif").read_bytes()) == (["a.json", "a.preview.png", "a.tif"], picture)
+
+
+def test_a_stac_item_or_preview_of_an_earlier_picture_is_not_up_to_date(tmp_path):
+    source, out, asked = chip(tmp_path / "a.tif"), tmp_path / "out", {"stac": True, "preview": True}
+    sarlight.translate(source, f"{out}/", **asked)
+    earlier = (out / "a.preview.png").read_bytes()
+    sarlight.translate(source, out, crs="EPSG:3035", overwrite=True)
+    assert "--overwrite" in sarlight.translate(source, out, crs="EPSG:3035", stac=True).failed[0].error
+    sarlight.translate(source, out, crs="EPSG:3035", overwrite=True, **asked)
+    assert json.loads((out / "a.json").read_text())["properties"]["proj:code"] == "EPSG:3035"
+    assert (out / "a.preview.png").read_bytes() != earlier
+    assert len(sarlight.translate(source, out, crs="EPSG:3035", **asked).skipped) == 1
+
+
+def test_a_rerun_restores_a_lost_picture_or_item(tmp_path):
+    source, out = chip(tmp_path / "a.tif"), tmp_path / "out"
+    sarlight.translate(source, f"{out}/", stac=True, preview=True)
+    for lost in ("a.tif", "a.json"):
+        (out / lost).unlink()
+        assert len(sarlight.translate(source, out, stac=True, preview=True).translated) == 1
+    assert list(json.loads((out / "a.json").read_text())["assets"]) == ["visual", "preview"]
+
+
+def test_a_scene_in_the_output_folder_is_an_input(tmp_path):
+    source, other = chip(tmp_path / "in/a.tif"), chip(tmp_path / "in/new/a.tif", 1)
+    rasterio.shutil.copy(other, tmp_path / "b.vrt", "VRT")
+    before = snapshot(tmp_path)
+    for given in (tmp_path / "in/**", [source, tmp_path / "b.vrt"]):
+        with pytest.raises(OutputError, match="also an input"):
+            sarlight.translate(given, other.parent, overwrite=True)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_batch_beside_its_scenes_can_be_repeated(tmp_path):
+    write(tmp_path / "a_VV.tif", scene(96, 128).db[0])
+    sarlight.translate(tmp_path, tmp_path)
+    again = sarlight.translate(tmp_path, tmp_path)
+    assert (again.skipped, again.failed) == ([tmp_path / "a.tif"], [])
+
+
+def test_the_source_of_a_vrt_of_a_vrt_is_an_input(tmp_path, monkeypatch):
+    rasterio.shutil.copy(source := chip(tmp_path / "a.tif"), inner := tmp_path / "inner.vrt", "VRT")
+    (outer := tmp_path / "outer.vrt").write_text(inner.read_text().replace("a.tif", "inner.vrt"))
+    with pytest.raises(OutputError, match="also an input"):
+        sarlight.translate(outer, source, overwrite=True)
+    sarlight.translate(outer, f"{tmp_path}/out/")
+    monkeypatch.chdir(tmp_path)
+    assert len(sarlight.translate("outer.vrt", "out/").skipped) == 1
+    chip(source, 1)
+    assert len(sarlight.translate(outer, f"{tmp_path}/out/", overwrite=True).translated) == 1
+
+
+def test_only_a_measurements_running_number_is_no_part_of_its_scene(tmp_path):
+    measurement = "s1b-iw-grd-{}-20211223t051122-20211223t051147-030148-039993{}.tif"
+    names = [measurement.format("vv", "-001"), measurement.format("vh", "-002")]
+    for name in (*names, "s1a-rome-vv-001.tif", "s1a-rome-vv-002.tif"):
+        write(tmp_path / name, scene(96, 128).db[int("vh" in name)])
+    made = sarlight.translate(tmp_path, f"{tmp_path}/out/")
+    assert [len(result.inputs) for result in made.translated] == [1, 1, 2]
 
 
 def test_two_scenes_never_share_a_picture(tmp_path):

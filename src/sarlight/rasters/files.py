@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ class FileSource:
         self.locations = list(dict.fromkeys(locations))
         self.name = " + ".join(map(str, self.locations))
         self.grid = Grid.of(datasets[0])
-        self.files = [Path(name) for d in datasets for name in d.files if not name.startswith("/vsi")]
+        self.files = [file for dataset in datasets for file in local_files(dataset)]
         """Every local file that is read."""
         self._bands = [band for pair in zip(datasets, locations, strict=True) for band in _bands_of(*pair)]
         self.bands = [band.info for band in self._bands]
@@ -109,6 +109,17 @@ class _Band:
         if self._palette is not None:
             values = self._palette.take(values, mode="clip")
         return as_floats(values, invalid)
+
+
+def local_files(dataset: DatasetReader) -> list[Path]:
+    """The files on disk that a raster is read from. GDAL lists a VRT's sources, but not theirs."""
+    names, opened = list(dataset.files), set()
+    for name in names:
+        if name.lower().endswith(".vrt") and (path := Path(name).resolve()) not in opened:
+            opened.add(path)
+            with suppress(InputError), open_raster(path) as inner:
+                names += inner.files
+    return [Path(name) for name in names if not name.startswith("/vsi")]
 
 
 def _bands_of(dataset: DatasetReader, location: Location) -> list[_Band]:

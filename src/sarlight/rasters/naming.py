@@ -22,7 +22,9 @@ _ORBIT_TAGS = {
 
 def _without_polarisation(stem: str) -> str:
     """The measurement files of a Sentinel-1 product differ in their running numbers too."""
-    return re.sub(r"^(s1.-.*)-\d{3}(-cog)?$", r"\1", POLARISATION_TOKEN.sub("*", stem))
+    return re.sub(
+        r"^(s1.-.*-\d{8}t\d{6}-\d{6}-[0-9a-f]{6})-\d{3}(-cog)?$", r"\1", POLARISATION_TOKEN.sub("*", stem)
+    )
 
 
 def group_by_scene(locations: Sequence[Place]) -> list[list[Place]]:

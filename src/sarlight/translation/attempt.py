@@ -1,9 +1,12 @@
 """One scene of a batch: skipped if it is up to date, and reported if it fails."""
 
+import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
+
+from PIL import Image
 
 from sarlight.errors import OutputError, SarlightError
 from sarlight.model.engine import Model
@@ -53,13 +56,24 @@ def attempt(
 
 def _outstanding(job: Job, outputs: Outputs) -> Outputs | None:
     """The files to write, if any."""
-    made_from = tags_if_whole(outputs.picture).get(FINGERPRINT_TAG)
-    if made_from == job.fingerprint:
-        preview, stac = (None if path and path.exists() else path for path in (outputs.preview, outputs.stac))
-        return replace(outputs, preview=preview, stac=stac) if preview or stac else None
-    if made_from and not job.options.overwrite:
-        raise OutputError(
-            f"{outputs.picture} is of other input, options or model; add --overwrite to renew it."
-        )
-    job.check_free(list(outputs), overwrite=job.options.overwrite)
-    return outputs
+    stale = {path: made_from for path in outputs if (made_from := _fingerprint_in(path)) != job.fingerprint}
+    if not stale:
+        return None
+    for path, made_from in stale.items():
+        if made_from and not job.options.overwrite:
+            raise OutputError(f"{path} is of other input, options or model; add --overwrite to renew it.")
+    job.check_free(list(stale), overwrite=job.options.overwrite)
+    return outputs if outputs.stac in stale else replace(outputs, stac=None)  # its owner may have added to it
+
+
+def _fingerprint_in(path: Path) -> object:
+    """That of a picture, a preview or a STAC item; None if it is missing, damaged or not sarlight's."""
+    try:
+        if path.suffix == ".json":
+            return json.loads(path.read_bytes())["properties"]["sarlight:fingerprint"]
+        if path.suffix == ".png":
+            with Image.open(path) as preview:
+                return preview.info.get(FINGERPRINT_TAG)
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    return tags_if_whole(path).get(FINGERPRINT_TAG)

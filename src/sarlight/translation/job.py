@@ -142,7 +142,7 @@ class Job:
 
 def _identity(source: FileSource) -> list[object]:
     """Files by path, size and time. Of a URL, only what its header says is known."""
-    files = [(str(file.resolve()), file.stat()) for file in set(source.files) if file.is_file()]
+    files = [(str(file), file.stat()) for file in set(map(Path.resolve, source.files)) if file.is_file()]
     facts: list[object] = [location.name for location in source.locations]
     facts += sorted((path, status.st_size, status.st_mtime_ns) for path, status in files)
     if urls := [location.identity for location in source.locations if isinstance(location, Url)]:

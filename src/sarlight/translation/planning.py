@@ -4,14 +4,17 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 from sarlight.errors import InputError, OutputError
+from sarlight.rasters.files import local_files, open_raster
 from sarlight.rasters.locations import Location, Url
 from sarlight.rasters.naming import scene_key, scene_name
 from sarlight.rasters.products import is_product
+from sarlight.rasters.scene import SYNTHETIC_TAG
 from sarlight.translation.job import Outputs
 from sarlight.translation.options import Options
 
@@ -73,10 +76,25 @@ def _found(given: Location, folder: Path, dem: Location | None) -> Iterator[tupl
     else:
         root, paths = _fixed_part(given), [path for path in found if isinstance(path, Path)]
     outputs, dem = _absolute(folder), _absolute(dem) if isinstance(dem, Path) else None
-    holds_outputs = not _absolute(root).is_relative_to(outputs)
     for path in paths:
-        if (absolute := _absolute(path)) != dem and not (holds_outputs and absolute.is_relative_to(outputs)):
+        absolute = _absolute(path)
+        if absolute != dem and not (absolute.is_relative_to(outputs) and _is_picture(path)):
             yield path, Path(*(part for part in path.parent.relative_to(root).parts if part != ".."))
+
+
+def _is_picture(path: Path) -> bool:
+    """Whether sarlight made it. Anything else in the output folder is an input like any other."""
+    if not is_product(path):
+        with suppress(InputError), open_raster(path) as raster:
+            return SYNTHETIC_TAG in raster.tags()
+    return False
+
+
+def _files_behind(path: Path) -> list[Path]:
+    if path.suffix.lower() == ".vrt":
+        with suppress(InputError), open_raster(path) as raster:
+            return local_files(raster)
+    return [path]
 
 
 def _absolute(path: Path) -> Path:
@@ -104,9 +122,9 @@ def plan(given: Sequence[Location], folder: Path, options: Options) -> list[Task
             )
             task.inputs.append(location)
     if not tasks:
-        raise InputError(f"Every input lies in {folder}; choose another output folder.")
+        raise InputError(f"{given[0]} holds no scene, only pictures that sarlight made or the DEM; check it.")
 
-    inputs = {_file_id(path) for path in seen if isinstance(path, Path)} - {None}
+    inputs = {_file_id(file) for one in seen if isinstance(one, Path) for file in _files_behind(one)} - {None}
     taken: dict[str, Task] = {}
     for task in tasks.values():
         for path in Outputs.of(task.output, options):
