@@ -9,7 +9,8 @@ from sarlight.compression.race import Race
 from sarlight.compression.settings import SearchSettings
 from sarlight.compression.supernet import Options, Widths, draw_widths
 
-FINALISTS = 5
+_LEADERS, _FINALISTS = (8, 2, 1), (16, 8, 3)
+"""How many of the best must be on each of the upper rungs: after an iteration, and at the end."""
 
 
 def evolve(
@@ -48,12 +49,12 @@ def evolve(
     for _ in range(settings.iterations):
         while some := [within_limits(widths) for widths in islice(generation, at_once)]:
             race.enter(some)
-        ranking = race.settle((settings.parents, max(settings.parents // 4, 2), 1))
+        ranking = race.settle(_LEADERS)
         yield race.best()
         generation = offspring(ranking[: settings.parents])
 
 
-def winner(race: Race, finalists: int = FINALISTS) -> Widths:
+def winner(race: Race) -> Widths:
     """The best subnet, once the most promising have been scored in full."""
-    race.settle((4 * finalists, 2 * finalists, finalists))
+    race.settle(_FINALISTS)
     return race.best()

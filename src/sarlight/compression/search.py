@@ -26,7 +26,7 @@ STAGE = "Searching"
 _MIN_CHIPS = 8
 _FULL_SCORES = 24
 """A search within a time limit uses so few chips that it can afford this many full scores."""
-_FINAL_SCORES = 7
+_FINAL_SCORES = 6
 """What the finalists' race costs, in full scores."""
 
 
