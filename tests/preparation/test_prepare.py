@@ -261,6 +261,26 @@ def test_a_described_scene_counts_beside_named_ones(tmp_path):
     assert [pair["sar"] for pair in pairs] == ["a_VV.tif", "b.tif"]
 
 
+def test_rasters_that_are_not_taken_for_sar_are_reported(tmp_path):
+    write(tmp_path / "in/a_VV.tif", DB[0])
+    passed = [write(tmp_path / f"in/{name}.tif", DB[0]) for name in ("b", "red_river")]
+    optical, mask = write(tmp_path / "in/o.tif", TRUE), write(tmp_path / "in/m.tif", np.uint8(CLOUD))
+    result, _ = prepared(tmp_path / "in", optical, mask=mask)
+    assert list(result.unused) == list(map(str, passed))
+    assert "polarisation" in result.unused[str(passed[0])]
+
+
+def test_folders_and_tags_date_scenes_and_masks(tmp_path):
+    write(tmp_path / "sar/20210119/VV.tif", DB[0])
+    for day, cloud in (("2021-01-21", CLOUD), ("2021-06-01", ~CLOUD)):
+        band_files(tmp_path / "s2" / day, TRUE)
+        write(tmp_path / "masks" / day / "m.tif", np.uint8(cloud))
+    write(tmp_path / "s2/o.tif", TRUE, tags={"sensing_time": "2021-07-01T10:10:31Z"})
+    result, (pair,) = prepared(tmp_path / "sar", tmp_path / "s2", mask=tmp_path / "masks")
+    assert (pair["days_apart"], len(result.matches), len(result.unused)) == (2, 1, 3)
+    assert result.matches[0].cloud_masks == ["m.tif"]
+
+
 def test_a_dated_mask_applies_to_its_date_alone(sar, tmp_path):
     optical = write(tmp_path / "o_20210120.tif", TRUE)
     masks = [

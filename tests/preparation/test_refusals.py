@@ -1,11 +1,16 @@
 """What `prepare` will not do, and that it then leaves everything as it was."""
 
+import shutil
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import refuse, scene, snapshot, write
 from preparation.made_scenes import SIZE, band_files, make_sentinel2, moved, reflectance
 
 import sarlight
+from sarlight import outputs
 from sarlight.errors import SarlightError
 
 DB, TRUE = scene(*SIZE).db, reflectance()
@@ -84,6 +89,50 @@ def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path,
     write(given["output"] / "train/sar/mine.tif", DB)
     with pytest.raises(SarlightError, match=r"mine\.tif was not made by prepare"):
         sarlight.prepare(**given, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        'polarisation = "hh"\nweight = 3  # the best\ncredit = "Ærø"\n',
+        'polarisation = [\n"hh",\n]\nweight = 3\ncredit = "Ærø"\n',
+    ],
+)
+def test_the_users_settings_carry_over(given, edit):
+    settings = sarlight.prepare(**given).output / "dataset.toml"
+    settings.write_text(edit, "utf-8")
+    sarlight.prepare(**given, overwrite=True)
+    measured = {"units": "db", "polarisation": "vv,vh", "pixel_size_m": 10}
+    assert tomllib.loads(text := settings.read_text("utf-8")) == measured | {"weight": 3, "credit": "Ærø"}
+    assert ("# the best" in text) == ("# the best" in edit)
+
+
+def test_a_dataset_survives_a_stop_between_the_two_renames(tmp_path, given, monkeypatch):
+    def stop(*_):
+        shutil.copytree(disk, killed)  # what a kill would leave
+        raise KeyboardInterrupt
+
+    def files(folder):
+        return {path.relative_to(folder): content for path, content in snapshot(folder).items()}
+
+    disk, killed = tmp_path / "disk", tmp_path / "killed"
+    given["output"] = disk / "out"
+    sarlight.prepare(**given, mask=write(tmp_path / "m.tif", np.eye(*SIZE, dtype="u1")))
+    before = files(disk)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", stop)
+        with pytest.raises(KeyboardInterrupt):
+            sarlight.prepare(**given, overwrite=True)
+    assert files(disk) == before
+
+    outputs.sweep(killed)
+    with pytest.raises(SarlightError, match="already exists"):
+        sarlight.prepare(**given | {"output": killed / "out"})
+    assert files(killed) == before
+
+    shutil.copytree(disk / "out", disk / "out.sarlight-old")  # a kill after the second rename
+    sarlight.prepare(**given, overwrite=True)
+    assert list(disk.iterdir()) == [disk / "out"]
 
 
 def test_a_folder_that_appears_during_the_run_is_kept(given):

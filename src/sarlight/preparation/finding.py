@@ -4,10 +4,9 @@ import os
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 from sarlight.datasets.bands import BAND_WORD, role_in
@@ -49,16 +48,6 @@ class OpticalFiles:
     bands: tuple[File, ...]
     masks: tuple[File, ...] = ()
     metadata: File | None = None
-
-
-def date_in(path: Path) -> date | None:
-    """The day in a file's name or, for names such as B04.tif, in that of its Sentinel product."""
-    products = (part for part in path.parts[-2::-1] if re.match("S[12][A-D]_", part))
-    for name in (path.name, *products):
-        for match in re.finditer(r"(?<![0-9a-z])(20\d\d)-?(\d\d)-?(\d\d)(?!\d)", name, re.IGNORECASE):
-            with suppress(ValueError):
-                return date(*map(int, match.groups()))
-    return None
 
 
 def _is_optical_product(path: Location) -> bool:
@@ -110,8 +99,7 @@ def find_sar(paths: Sequence[Location], output: Path) -> list[list[Location]]:
     """The files of each scene. Beside products and polarisations, a folder's heights and masks are none."""
     folders: dict[str, dict[Location, bool]] = defaultdict(dict)
     for path, named in files_in(paths, output).items():
-        is_optical = _is_optical_product(path) or (role_in(path.stem) and not named_in(path.stem))
-        if named or not is_optical:
+        if named or not _looks_optical(path):
             folders[POLARISATION_TOKEN.sub("*", str(path.parent))][path] = named
     scenes = []
     for files in folders.values():
@@ -124,6 +112,23 @@ def find_sar(paths: Sequence[Location], output: Path) -> list[list[Location]]:
     if not scenes:
         raise InputError(f"{paths[0]} holds no SAR scene; check --sar.")
     return sorted(scenes, key=str)
+
+
+def passed_over(paths: Sequence[Location], output: Path, taken: Iterable[Location]) -> dict[str, str]:
+    """Why each file among the SAR `paths` is no scene, unless it is `taken` as one or as another input."""
+    files = [path.resolve() for path in taken if isinstance(path, Path)]
+    known = {place for file in files for place in (file, *file.parents)}
+    return {
+        str(path): "it looks optical; give it with --optical or, if it is SAR, name it after --sar"
+        if _looks_optical(path)
+        else "neither its name nor its bands tell a polarisation; if it is SAR, put that in its name"
+        for path in files_in(paths, output)
+        if isinstance(path, Path) and path.resolve() not in known
+    }
+
+
+def _looks_optical(path: Location) -> bool:
+    return _is_optical_product(path) or bool(role_in(path.stem) and not named_in(path.stem))
 
 
 def _describes_polarisation(path: Location) -> bool:

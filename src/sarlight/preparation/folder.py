@@ -1,8 +1,10 @@
 """Writing a dataset folder: pairs as they come, then their splits, index and settings."""
 
 import json
+import re
+import tomllib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from sarlight.datasets.settings import SETTINGS_FILE
 from sarlight.datasets.splitting import GUARD_PX, Division, by_ground
 from sarlight.errors import OutputError
 from sarlight.model.tiling import Window
-from sarlight.outputs import scratch_folder, staged
+from sarlight.outputs import cannot_write, scratch_folder, staged
 from sarlight.preparation.pieces import MIN_SIDE_PX, Piece, Shift
 from sarlight.radiometry.polarisation import POLARISATIONS
 from sarlight.rasters.grid import Grid
@@ -25,6 +27,10 @@ from sarlight.rasters.grid import Grid
 INDEX_FILE, SHEET_FILE = "pairs.geojson", "contact-sheet.jpg"
 SIDES = ("sar", "optical")
 _UNSPLIT = "unsplit"
+_HEADING = "# Written by sarlight prepare."
+_MEASURED = ("units", "polarisation", "pixel_size_m")
+"""The settings that describe the pairs. All others are the user's."""
+_SUGGESTED = 'weight = 1.0\n# credit = "Whose imagery this is, for the card of a model trained on it"\n'
 _TRIM_PX = GUARD_PX + 8
 """Pixel sizes differ a little from pair to pair."""
 
@@ -57,7 +63,7 @@ class Record:
 
 def check_replaceable(output: Path, *, overwrite: bool) -> None:
     """Only an empty folder may be replaced or, with `overwrite`, one with only `prepare`'s files."""
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+    if not _is_taken(output):
         return
     try:
         pairs = [pair["properties"] for pair in json.loads((output / INDEX_FILE).read_bytes())["features"]]
@@ -76,13 +82,40 @@ def check_replaceable(output: Path, *, overwrite: bool) -> None:
 @contextmanager
 def staged_folder(output: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a scratch folder that becomes `output`. What was there goes only once the new one is whole."""
-    with ExitStack() as stack, staged(output) as folder:
-        for side in SIDES:
-            (folder / _UNSPLIT / side).mkdir(parents=True)
-        yield folder
-        check_replaceable(output, overwrite=overwrite)  # hours may have passed
-        if output.exists() and any(output.iterdir()):
-            output.rename(stack.enter_context(scratch_folder(output.parent)) / "old")
+    try:
+        with staged(output) as folder:
+            for side in SIDES:
+                (folder / _UNSPLIT / side).mkdir(parents=True)
+            yield folder
+            check_replaceable(output, overwrite=overwrite)  # hours may have passed
+            if _is_taken(output):
+                output.rename(_aside(output))
+    finally:
+        settle(output)
+
+
+def settle(output: Path) -> None:
+    """End a replacement, wherever it stopped: the old dataset goes if the new one is there, or comes back."""
+    try:
+        if not ((old := _aside(output)) / INDEX_FILE).is_file():
+            return
+        if (output / INDEX_FILE).is_file():
+            check_replaceable(old, overwrite=True)
+            with scratch_folder(output.parent) as scratch:  # so that half of it never comes back
+                old.rename(scratch / old.name)
+        elif not _is_taken(output):
+            old.rename(output)
+    except OSError as error:
+        raise cannot_write(output, error) from error
+
+
+def _aside(output: Path) -> Path:
+    """Where a dataset waits while it is replaced. A scratch folder would be swept away after a kill."""
+    return output.parent / f"{output.name}.sarlight-old"
+
+
+def _is_taken(output: Path) -> bool:
+    return output.exists() and (not output.is_dir() or any(output.iterdir()))
 
 
 def _write(path: Path, grid: Grid, values: NDArray[Any], names: Sequence[str] = (), **options: Any) -> None:
@@ -174,12 +207,32 @@ def write_index(folder: Path, records: Sequence[Record]) -> None:
     (folder / INDEX_FILE).write_text(f'{{"type": "FeatureCollection", "features": [\n{features}\n]}}\n')
 
 
-def write_settings(folder: Path, records: Sequence[Record]) -> None:
-    """What all pairs have in common. Each file states its own polarisations and pixel size too."""
-    lines = ["# Written by sarlight prepare.", 'units = "db"']
+def write_settings(folder: Path, records: Sequence[Record], replaced: Path) -> None:
+    """What all pairs have in common, and the user's own settings from the dataset that is `replaced`."""
+    lines = [_HEADING, 'units = "db"']
     if len(polarisations := {record.polarisations for record in records}) == 1:
         lines.append(f'polarisation = "{",".join(*polarisations).lower()}"')
     if max(sizes_m := [record.pixel_size_m for record in records]) < 1.05 * min(sizes_m):
         lines.append(f"pixel_size_m = {round(float(np.median(sizes_m)), 1 if min(sizes_m) > 3 else 3)}")
-    lines += ["weight = 1.0", '# credit = "Whose imagery this is, for the card of a model trained on it"']
-    (folder / SETTINGS_FILE).write_text("\n".join(lines) + "\n")
+    lines.append(_users_settings(replaced / SETTINGS_FILE))
+    (folder / SETTINGS_FILE).write_text("\n".join(lines), "utf-8", "surrogateescape")
+
+
+def _users_settings(path: Path) -> str:
+    """The file without what `prepare` measures. Comments stay, and so do mistakes, for `train` to name."""
+    if not path.is_file():
+        return _SUGGESTED
+    text = path.read_text("utf-8-sig", "surrogateescape")
+    ours = rf"""(?m)^(?:{re.escape(_HEADING)}$|[ \t]*["']?(?:{"|".join(_MEASURED)})["']?[ \t]*=.*)\n?"""
+    kept = re.sub(ours, "", text)
+    try:
+        own = {key: value for key, value in tomllib.loads(text).items() if key not in _MEASURED}
+    except tomllib.TOMLDecodeError:
+        return kept
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(kept) == own:
+            return kept
+    # A value of several lines was cut.
+    return "".join(
+        f"{key} = {json.dumps(value, ensure_ascii=False, default=str)}\n" for key, value in own.items()
+    )

@@ -4,13 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from sarlight.datasets.locating import footprints_of
 from sarlight.errors import AmbiguousInputError, InputError
 from sarlight.model.tiling import Window
 from sarlight.preparation.clouds import CloudMask, mask_in_file, masks_among_bands
-from sarlight.preparation.finding import File, OpticalFiles, date_in
+from sarlight.preparation.dates import day_of
+from sarlight.preparation.finding import File, OpticalFiles
 from sarlight.preparation.optical import OpticalScene, open_source
 from sarlight.preparation.pairing import Acquisition, Catalogue
 from sarlight.radiometry.optical import Level
@@ -37,21 +39,19 @@ class Reading:
     dem: Location | None
 
 
-def _acquisition(name: str, grid: Grid, dated: Sequence[Path]) -> Acquisition:
+def _acquisition(name: str, grid: Grid, day: date | None) -> Acquisition:
     if (size_m := grid.pixel_size_m()) is None:
         raise InputError(
             f"{name} has no place on a map ({grid.doubt or 'it has no CRS'}); give georeferenced scenes or, "
             "if the images are already cut and aligned, train on their folders as they are."
         )
-    return Acquisition(
-        name, footprints_of(grid)[0], min(size_m), next(filter(None, map(date_in, dated)), None)
-    )
+    return Acquisition(name, footprints_of(grid)[0], min(size_m), day)
 
 
 def _sar_acquisition(paths: list[Location]) -> Acquisition:
     with open_files(paths) as source:
-        stated = Path(acquisition(source.bands[0]).get("acquisition_time", ""))
-        return _acquisition(source.name, source.grid, [stated, File(paths[0]).full.absolute()])
+        stated = acquisition(band := source.bands[0]).get("acquisition_time", "")
+        return _acquisition(source.name, source.grid, day_of(File(paths[0]).full, band.tags, stated))
 
 
 def _map_acquisition(name: str, files: Sequence[File]) -> Acquisition:
@@ -60,7 +60,7 @@ def _map_acquisition(name: str, files: Sequence[File]) -> Acquisition:
             raise InputError(f"{name} is a picture that sarlight made; move it away, and give real imagery.")
         if source.grid.is_placed and not source.grid.transform:
             raise InputError(f"{name} is not orthorectified; warp it to a map with a DEM, as gdalwarp can.")
-        return _acquisition(name, source.grid, [files[0].full.absolute()])
+        return _acquisition(name, source.grid, day_of(files[0].full, source.bands[0].tags))
 
 
 def _terrain_corrected(scene: Scene, heights: Heights) -> Scene:
@@ -93,7 +93,7 @@ class Inputs:
         return {"sar": self._sars[sar][0].name, "optical": self._opticals[optical].bands[0].full.name}
 
     def masks_for(self, optical: int) -> list[int]:
-        """The given masks over an optical scene. One whose name has a date applies to that date alone."""
+        """The given masks over an optical scene. One with a date applies to that date alone."""
         scene = self.optical.entries[optical]
         return [n for n in self.masks.over(scene) if not scene.days_from(self.masks.entries[n])]
 

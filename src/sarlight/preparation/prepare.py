@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import cast, get_args
 
@@ -13,7 +14,7 @@ from sarlight.errors import DatasetError, InputError
 from sarlight.outputs import StrPath
 from sarlight.preparation import folder
 from sarlight.preparation.cutting import Cutter
-from sarlight.preparation.finding import files_in, find_optical, find_sar
+from sarlight.preparation.finding import files_in, find_optical, find_sar, passed_over
 from sarlight.preparation.inputs import Inputs, Reading
 from sarlight.preparation.results import Preparation
 from sarlight.preparation.sheet import write_sheet
@@ -60,9 +61,11 @@ def prepare(
         pol, units, cast(Level | None, level and level.lower()), offset, as_location(dem) if dem else None
     )
 
-    target = output.resolve()
+    folder.settle(target := output.resolve())
     masks = list(files_in(as_locations(mask), target)) if mask else []
     sars, opticals = find_sar(as_locations(sar), target), find_optical(as_locations(optical), target, masks)
+    taken = chain(*sars, files_in(as_locations(optical), target), masks, filter(None, [reading.dem]))
+    no_scenes = passed_over(as_locations(sar), target, taken)
     folder.check_replaceable(output, overwrite=overwrite)
     cache = rasterio.Env(**unless_set({"GDAL_CACHEMAX": _CACHE_BYTES}))
     with cache, ExitStack() as stack:
@@ -74,9 +77,10 @@ def prepare(
             raise DatasetError(f"No pair can be cut from {name}: {cutter.unused[name]}; give other scenes.")
         records, division = folder.split_pairs(scratch, cutter.records)
         folder.write_index(scratch, records)
-        folder.write_settings(scratch, records)
+        folder.write_settings(scratch, records, replaced=target)
         write_sheet(scratch, records)
     pairs = {split: sum(record.split == split for record in records) for split in SPLITS}
     seconds = round(time.perf_counter() - started, 3)
     sheet, lost = output / folder.SHEET_FILE, len(cutter.records) - len(records)
-    return Preparation(output, sheet, pairs, division.by, lost, cutter.matches, cutter.unused, seconds)
+    unused = cutter.unused | no_scenes
+    return Preparation(output, sheet, pairs, division.by, lost, cutter.matches, unused, seconds)
