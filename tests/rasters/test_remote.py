@@ -117,3 +117,28 @@ def test_a_secret_in_an_s3_address_is_refused_unshown(form):
     with pytest.raises(InputError, match="takes no key") as error:
         as_location(form.format(SECRET))
     assert SECRET not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "signing",
+    [
+        "token={0}",
+        "X-Amz-Credential={0}&X-Amz-Date={0}&X-Amz-Expires={0}&X-Amz-Security-Token={0}&X-Amz-Signature={0}",
+        "X-Goog-Credential={0}&X-Goog-Date={0}&X-Goog-Signature={0}",
+        "Expires={0}&Policy={0}&Key-Pair-Id={0}&Signature={0}",
+        "st={0}&se={0}&sp=rl&sv={0}&sr=c&skoid={0}&sktid={0}&skt={0}&ske={0}&sks=b&skv={0}&sig={0}",
+    ],
+)
+def test_only_the_signing_is_no_part_of_a_urls_identity(signing):
+    for query in ("id=1", "id=2&versionId=7"):
+        url = as_location(f"https://me:{SECRET}@host/a.tif?{query}&{signing.format(SECRET)}")
+        assert url.identity == f"https://host/a.tif?{query}"
+
+
+def test_a_batch_tells_apart_two_files_behind_one_signed_path(tmp_path, server):
+    def outcome(query):
+        made = sarlight.translate(f"http://{server.host}/small_VV.tif?{query}", f"{tmp_path}/")
+        return len(made.translated), len(made.skipped), len(made.failed)
+
+    queries = ("st=1&token=a", "st=1&token=b", "st=2&token=b")
+    assert list(map(outcome, queries)) == [(1, 0, 0), (0, 1, 0), (0, 0, 1)]

@@ -137,13 +137,34 @@ def test_a_rerun_adds_what_is_newly_asked_for(tmp_path):
 def test_a_stac_item_or_preview_of_an_earlier_picture_is_not_up_to_date(tmp_path):
     source, out, asked = chip(tmp_path / "a.tif"), tmp_path / "out", {"stac": True, "preview": True}
     sarlight.translate(source, f"{out}/", **asked)
-    earlier = (out / "a.preview.png").read_bytes()
+    earlier, item = (out / "a.preview.png").read_bytes(), (out / "a.json").read_bytes()
     sarlight.translate(source, out, crs="EPSG:3035", overwrite=True)
+    assert listing(out) == ["a.tif"]
+    (out / "a.preview.png").write_bytes(earlier)
+    (out / "a.json").write_bytes(item)
     assert "--overwrite" in sarlight.translate(source, out, crs="EPSG:3035", stac=True).failed[0].error
     sarlight.translate(source, out, crs="EPSG:3035", overwrite=True, **asked)
     assert json.loads((out / "a.json").read_text())["properties"]["proj:code"] == "EPSG:3035"
     assert (out / "a.preview.png").read_bytes() != earlier
     assert len(sarlight.translate(source, out, crs="EPSG:3035", **asked).skipped) == 1
+
+
+@pytest.mark.parametrize("name", ["a #1.tif", "a #1.png", "a #1.jpg"])
+def test_a_renewed_picture_loses_only_its_own_stale_preview_and_item(tmp_path, name):
+    source, out = chip(tmp_path / "a.tif"), tmp_path / "out"
+    made = sarlight.translate(source, out / name, stac=True, preview=True)
+
+    def left_after(picture, **options):
+        sarlight.translate(source, picture, overwrite=True, **options)
+        return made.preview.exists(), made.stac.exists()
+
+    assert left_after(made.output) == (True, True)
+    assert left_after(out / "a #1.tiff", pol="vv,-") == (True, True)
+    assert left_after(made.output, pol="vv,-") == (False, False)
+
+    made.stac.write_text('{"properties": {}}')
+    sarlight.translate(source, made.preview)  # a picture that is only named like a preview
+    assert left_after(made.output, pol="-,vh") == (True, True)
 
 
 def test_a_rerun_restores_a_lost_picture_or_item(tmp_path):

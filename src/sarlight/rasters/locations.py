@@ -12,6 +12,14 @@ from sarlight.outputs import StrPath
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
 _SIGNATURE = re.compile(r"(^|&)[^&=]*(sig|signature|token)=", re.IGNORECASE)
+_SIGNING = re.compile(
+    r".*(sig|signature|token)|expires|expiry|exp|policy|key-pair-id|keyname|urlprefix"
+    r"|(aws|oss)accesskeyid|googleaccessid|x-(amz|goog|oss)-(algorithm|credential|date|expires|signedheaders)",
+    re.IGNORECASE,
+)
+"""A signature or token, and the terms that S3, CloudFront and Google renew with it."""
+_AZURE_SIGNING = re.compile(r"s(v|s|rt?|pr?|t|es?|ip?|dd|k(oid|tid|t|e|s|v)|[au]oid|cid)")
+"""Such short names may mean anything, except beside `sig`."""
 
 
 class Url:
@@ -44,8 +52,16 @@ class Url:
 
     @property
     def identity(self) -> str:
-        """What tells this file from others. A signature changes from day to day, and the file does not."""
-        return self._shown if _SIGNATURE.search(self._query) else f"{self._shown}?{self._query}"
+        """What tells this file from others: its address without the signing, which changes from day to day.
+
+        The rest of the query may be secret too, so this is only for hashing.
+        """
+        fields = [(unquote(field.partition("=")[0]), field) for field in self._query.split("&")]
+        if any(name == "sig" for name, _ in fields):
+            fields = [(name, field) for name, field in fields if not _AZURE_SIGNING.fullmatch(name)]
+        if _SIGNATURE.search(self._query):
+            fields = [(name, field) for name, field in fields if not _SIGNING.fullmatch(name)]
+        return f"{self._shown}?{'&'.join(field for _, field in fields)}"
 
     def __repr__(self) -> str:
         return self._shown

@@ -1,23 +1,20 @@
 """One scene of a batch: skipped if it is up to date, and reported if it fails."""
 
-import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from PIL import Image
-
 from sarlight.errors import OutputError, SarlightError
 from sarlight.model.engine import Model
 from sarlight.outputs import Stage
 from sarlight.progress import Progress, silent
-from sarlight.rasters.cog import tags_if_whole
 from sarlight.rasters.locations import Location, Url
+from sarlight.translation.companions import fingerprint_in
 from sarlight.translation.job import Job, Outputs, open_job
 from sarlight.translation.options import Options
 from sarlight.translation.planning import Task
-from sarlight.translation.provenance import FINGERPRINT_TAG, Translation
+from sarlight.translation.provenance import Translation
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ def attempt(
 
 def _outstanding(job: Job, outputs: Outputs) -> Outputs | None:
     """The files to write, if any."""
-    stale = {path: made_from for path in outputs if (made_from := _fingerprint_in(path)) != job.fingerprint}
+    stale = {path: made_from for path in outputs if (made_from := fingerprint_in(path)) != job.fingerprint}
     if not stale:
         return None
     for path, made_from in stale.items():
@@ -64,16 +61,3 @@ def _outstanding(job: Job, outputs: Outputs) -> Outputs | None:
             raise OutputError(f"{path} is of other input, options or model; add --overwrite to renew it.")
     job.check_free(list(stale), overwrite=job.options.overwrite)
     return outputs if outputs.stac in stale else replace(outputs, stac=None)  # its owner may have added to it
-
-
-def _fingerprint_in(path: Path) -> object:
-    """That of a picture, a preview or a STAC item; None if it is missing, damaged or not sarlight's."""
-    try:
-        if path.suffix == ".json":
-            return json.loads(path.read_bytes())["properties"]["sarlight:fingerprint"]
-        if path.suffix == ".png":
-            with Image.open(path) as preview:
-                return preview.info.get(FINGERPRINT_TAG)
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-    return tags_if_whole(path).get(FINGERPRINT_TAG)

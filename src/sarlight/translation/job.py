@@ -21,6 +21,7 @@ from sarlight.rasters import gdal
 from sarlight.rasters.locations import Location, Url
 from sarlight.rasters.source import FileSource, open_files
 from sarlight.rasters.writing import picture_file, sidecars_of
+from sarlight.translation.companions import companions_of, is_stale
 from sarlight.translation.framing import Frame, frame
 from sarlight.translation.options import Options
 from sarlight.translation.preview import Preview, input_levels
@@ -41,7 +42,7 @@ class Outputs:
 
     @classmethod
     def of(cls, picture: Path, options: Options) -> "Outputs":
-        preview, stac = (picture.with_name(picture.stem + end) for end in (".preview.png", ".json"))
+        preview, stac = companions_of(picture)
         return cls(picture, preview if options.preview else None, stac if options.stac else None)
 
     def __iter__(self) -> Iterator[Path]:
@@ -71,10 +72,14 @@ class Job:
         facts += [source and _identity(source) for source in (self.source, self.like, self.dem)]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
+    @property
+    def _files_read(self) -> list[Path]:
+        sources = filter(None, (self.source, self.like, self.dem))
+        return [*(file for source in sources for file in source.files), self.model.path]
+
     def check_free(self, paths: Sequence[Path], *, overwrite: bool) -> None:
-        read = [file for source in (self.source, self.like, self.dem) if source for file in source.files]
         for path in paths:
-            check_free(path, overwrite=overwrite, inputs=[*read, self.model.path])
+            check_free(path, overwrite=overwrite, inputs=self._files_read)
 
     def run(self, outputs: Outputs, progress: Progress, stage: Stage | None = None) -> Translation:
         with self._block_cache(_TILE_MARGIN_PX):
@@ -138,6 +143,15 @@ class Job:
             write_item(scratch.with_name(outputs.stac.name), outputs.picture, outputs.preview, grid, tags)
         for sidecar in sidecars_of(outputs.picture):  # GDAL would apply an earlier picture's to the new one
             sidecar.unlink(missing_ok=True)
+        self._remove_stale(outputs)
+
+    def _remove_stale(self, outputs: Outputs) -> None:
+        """Remove an earlier picture's preview and STAC item, where no new one takes their place."""
+        for path in set(companions_of(outputs.picture)) - set(outputs):
+            if is_stale(path, outputs.picture, self.fingerprint) and not any(
+                file.exists() and path.samefile(file) for file in self._files_read
+            ):
+                path.unlink(missing_ok=True)
 
 
 def _identity(source: FileSource) -> list[object]:

@@ -32,6 +32,12 @@ def input_levels(values: Floats, first_band: str | None) -> Pixels:
     return sar_levels(values[0], first_band)
 
 
+def is_preview(path: Path) -> bool:
+    """A PNG picture has the same tags as a preview, but no caption bar."""
+    with Image.open(path) as image:
+        return image.mode == "RGB" and bool(np.all(np.asarray(image)[0] == _BACKGROUND))
+
+
 class Preview:
     """Collects tiles as they pass. They must start on multiples of `MAX_REDUCTION`."""
 
