@@ -4,7 +4,7 @@ Usage: python benchmarks/search.py COMPRESSED_RUN DATASET WORK [--small]
 
 Five genes vary, over at most three widths each, and the others stay as found. Every subnet's features
 on every validation chip are kept in WORK; each search then looks up those that it asks for. --small
-is for a CPU: it cuts the chips to 128 pixels, and does not enlarge them for Inception.
+is for a CPU: it cuts the chips to 96 pixels, and does not enlarge them for Inception.
 """
 
 import itertools
@@ -44,7 +44,7 @@ def score_all(
     givens, truths = search_chips(material.direction(manifest.encoding), chips)
     inception = Pretrained(INCEPTION, num_classes=0) if small else TimmInception()
     if small:
-        givens = [replace(patch, window=patch.window._replace(height=128, width=128)) for patch in givens]
+        givens = [replace(patch, window=patch.window._replace(height=96, width=96)) for patch in givens]
     scorer = Scorer(Subnets(run, Family(recipe, manifest.encoding), team.device), givens, inception)
     made = {widths: scorer.features(widths, range(len(givens))) for widths in itertools.product(*options)}
     return {"real": scorer.real_features(truths), "made": made}

@@ -121,6 +121,10 @@ def test_the_unpaired_losses_on_worked_examples():
     )
     tinted = torch.tensor([0.1, 0, -0.1]).view(3, 1, 1) + stripes
     assert losses.hue(tinted, stripes.expand(-1, 3, -1, -1)) == pytest.approx(0.02 / 3 / 1.01e-3, rel=1e-3)
+    checker = (torch.arange(32) + torch.arange(32)[:, None]) % 2 + 0 * stripes
+    assert (losses.grain(checker / 2, checker), losses.grain(checker, checker / 2)) == pytest.approx(
+        (0, math.log(16) / 2)
+    )
     halves = torch.tensor([-1.0, 1]).view(2, 1, 1, 1).expand_as(stripes)
     assert losses.batch_texture([halves], [stripes]) == pytest.approx(0, abs=1e-6)
     assert losses.batch_texture([2 * stripes + 3], [stripes]) == pytest.approx(1 + 9, rel=1e-4)

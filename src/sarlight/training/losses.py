@@ -90,6 +90,20 @@ def hue(made: Tensor, real: Tensor) -> Tensor:
     return (a - mean).square().mean() / (std.square().mean() + 1e-3)
 
 
+def grain(made: Tensor, real: Tensor) -> Tensor:
+    """How far the steps between neighbouring pixels exceed the real batch's, in brightness and colour."""
+
+    def energies(images: Tensor) -> Tensor:
+        brightness = images.mean(1, keepdim=True)
+        parts = (brightness, images - brightness)
+        # The fourth power weighs most the small patches where a pattern is strong.
+        return torch.stack(
+            [batch_mean(part.diff(dim=axis).pow(4).mean((1, 2, 3))) for part in parts for axis in _AREA]
+        )
+
+    return ((energies(made) + 1e-8) / (energies(real) + 1e-8)).log().clamp(min=0).mean()
+
+
 def toned_like(images: Tensor, others: Tensor) -> Tensor:
     """The brightness of `images`, in the mean colour and the contrast of `others`."""
     mean, std = _pooled(*_moments(others))

@@ -142,6 +142,7 @@ class FastUnpairedLosses(Table):
     texture: NonNegativeFloat
     anchor: NonNegativeFloat
     hue: NonNegativeFloat
+    grain: NonNegativeFloat
     warm_up: Share
 
 

@@ -54,6 +54,7 @@ class FastUnpaired(Unpaired):
             "cycle": weights.cycle * torch.stack(cycles).sum(),
             "texture": weights.texture * losses.batch_texture(made_units, real_units),
             "anchor": weights.anchor * torch.stack(anchors).sum(),
+            "grain": weights.grain * torch.stack(list(map(losses.grain, made, real))).sum(),
             "hue": weights.hue * torch.stack(list(map(losses.hue, made, real))).sum(),
         }
         yield "generator", terms
