@@ -24,6 +24,7 @@ def test_the_examples_run(page, tmp_path, scene_file, request):
     if "my-data" in script:
         (tmp_path / "my-data").symlink_to(request.getfixturevalue("dataset"))
     script = script.replace("--minutes 10", "--minutes 0.02 --set validation.chips=0")
+    script = script.replace("--max-gmacs 0.1", "--max-gmacs 0.1 --set search.chips=2")
     if "my-run" in script and "-o my-run" not in script:
         shutil.copytree(request.getfixturevalue("trained"), tmp_path / "my-run")
     environment = os.environ | {"PATH": f"{SARLIGHT.parent}{os.pathsep}{os.environ['PATH']}"}

@@ -119,7 +119,7 @@ def test_fid_is_refused_on_too_few_chips(chips):
 
 
 def test_the_cache_stays_within_its_limit_and_survives_damage(tmp_path, monkeypatch):
-    monkeypatch.setenv(cache.CACHE_VARIABLE, str(tmp_path))
+    monkeypatch.setenv("SARLIGHT_CACHE", str(tmp_path))
     monkeypatch.setattr(cache, "MAX_BYTES", 25_000)
     for keys in (b"abc", b"d"):
         store = cache.ArrayCache()
