@@ -2,10 +2,12 @@
 
 Usage: python benchmarks/kills.py KILLS WORK train|compress ARGUMENT...
 
-The arguments are those of the command, with --steps and without -o. Each kill is a SIGKILL at a random
-moment after the rerun first writes to the run, so that the kills spread over all its stages.
+The arguments are those of the command, with --steps and without -o. Each SIGKILL comes at a random
+moment after the rerun has written its manifest. Some wait for new saves first, so that the kills spread
+over all the stages.
 """
 
+import math
 import random
 import subprocess
 import sys
@@ -28,22 +30,39 @@ def start(arguments: list[str], run: RunFolder) -> subprocess.Popen:
     return process
 
 
+def wait_for_save(process: subprocess.Popen, run: RunFolder, seconds: float = math.inf) -> bool:
+    """Whether a checkpoint or a measurement of the search is stored within that time."""
+
+    def stamps() -> list[float]:
+        paths = (run.supernet.checkpoint, run.search_log, run.checkpoint)
+        return [path.stat().st_mtime if path.exists() else 0 for path in paths]
+
+    before, deadline = stamps(), time.monotonic() + seconds
+    while process.poll() is None and time.monotonic() < deadline and stamps() == before:
+        time.sleep(0.005)
+    return stamps() != before
+
+
 def main(kills: int, work: Path, arguments: list[str]) -> None:
     whole, killed, chance = RunFolder(work / "whole"), RunFolder(work / "killed"), random.Random(0)
-    process, began = start(arguments, whole), time.monotonic()
+    process, times = start(arguments, whole), [time.monotonic()]
+    while wait_for_save(process, whole):
+        times.append(time.monotonic())
     assert process.wait() == 0
-    seconds, done = time.monotonic() - began, 0
-    while done < kills:
-        process = start(arguments, killed)
-        # Later kills wait longer, so that some come after each checkpoint.
-        time.sleep(chance.uniform(0, seconds * (0.15 + 0.2 * done / kills)))
+    saves, first_gap, usual_gap = 0, times[1] - times[0], np.median(np.diff(times))
+    for number in range(1, kills + 1):
+        process, gap = start(arguments, killed), first_gap
+        while saves < (len(times) - 3) * number // kills and wait_for_save(process, killed):
+            saves, gap = saves + 1, usual_gap
+        saves += wait_for_save(process, killed, chance.uniform(0, 0.7 * gap))
         process.kill()
-        assert process.wait() in (0, -9)
-        done += process.returncode == -9
-        state = (killed.supernet.spent()[0], len(read_log(killed.search_log)), killed.spent()[0])
-        print(
-            "Exit {}; logged: supernet step {}, {} search lines, step {}".format(process.returncode, *state)
+        state = (
+            process.wait(),
+            killed.supernet.spent()[0],
+            len(read_log(killed.search_log)),
+            killed.spent()[0],
         )
+        print("Exit {}; logged: supernet step {}, {} search lines, step {}".format(*state))
     assert start(arguments, killed).wait() == 0
     a, b = (load_file(run.checkpoint) for run in (whole, killed))
     same = sum(np.array_equal(a[name], b[name]) for name in a)

@@ -76,7 +76,7 @@ def main(device: str) -> None:
 
     def median_seconds(step: Callable[[], float]) -> float:
         times = []
-        for _ in range(30 if device == "cuda" else 3):
+        for _ in range(30 if device == "cuda" else 2):
             started = time.perf_counter()
             step()
             times.append(time.perf_counter() - started)
