@@ -141,7 +141,10 @@ def main(options: argparse.Namespace) -> None:
         names = [n for n in names if n in options.rows and (has_pairs or "cyclegan" in n)]
         results = {name: result_of(name, options) for name in names}
         if "reverse_fid" in columns and "pix2pix" in results:
-            reverse = result_of("pix2pix-reverse", options)
+            try:
+                reverse = result_of("pix2pix-reverse", options)
+            except sarlight.SarlightError as error:  # pix2pix paints pictures, and the SAR may be none
+                reverse, results["pix2pix"]["warnings"] = {}, [f"no reverse: {error}"]
             results["pix2pix"] |= {f"reverse_{key}": value for key, value in reverse.items()}
         if not results:
             continue

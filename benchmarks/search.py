@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/search.py COMPRESSED_RUN DATASET WORK [--small]
 
-Five genes vary, over at most three widths each, and the others stay as found. Every subnet's features
+Six genes vary, over at most three widths each, and the others stay as found. Every subnet's features
 on every validation chip are kept in WORK; each search then looks up those that it asks for. --small
 is for a CPU: it cuts the chips to 96 pixels, and does not enlarge them for Inception.
 """
@@ -32,7 +32,7 @@ from sarlight.training.manifest import Manifest
 from sarlight.training.material import Material
 from sarlight.training.team import Team
 
-GENES, SEEDS, BEST_SHARE = 5, 10, 0.02
+GENES, SEEDS, BEST_SHARE = 6, 10, 0.02
 
 
 def score_all(

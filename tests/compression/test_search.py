@@ -60,3 +60,13 @@ def test_only_admitted_subnets_are_scored_however_many_at_once():
         list(evolve(race, OPTIONS, lambda widths: sum(widths) <= 8, SETTINGS, 0, at_once))
     assert max(map(sum, races[0].entries)) == 8
     assert races[0].estimates() == races[1].estimates()
+
+
+def test_offspring_fill_the_limit():
+    race = simulate(0)[2](True)
+    iterations = evolve(race, OPTIONS, lambda widths: sum(widths) <= 12, SETTINGS, 0, fill=True)
+    next(iterations)
+    first = set(race.entries)
+    list(iterations)
+    assert min(map(sum, first)) < 10
+    assert {sum(widths) for widths in race.entries.keys() - first} == {12}

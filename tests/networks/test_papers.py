@@ -92,6 +92,14 @@ def test_the_skip_adds_the_input_before_the_tanh():
     torch.testing.assert_close(generator(picture), picture.tanh())
 
 
+def test_the_first_pictures_are_quiet():
+    """Loud ones lead the paper's losses into saturated stripes."""
+    torch.manual_seed(0)
+    generator = load_recipe("ilf-bdsnet", ["network.blocks=1"]).generator(COLOUR)
+    picture = torch.randn(1, 3, 64, 64) / 4
+    assert (generator(picture) - picture.tanh()).std() < 0.1
+
+
 @pytest.mark.parametrize("level", [0, 50])
 def test_instance_norm_is_pytorchs_at_any_level(level):
     torch.manual_seed(0)

@@ -20,19 +20,29 @@ def evolve(
     settings: SearchSettings,
     seed: int,
     at_once: int = 1,
+    *,
+    fill: bool = False,
 ) -> Iterator[Widths]:
     """Fitness evaluation, natural selection, recombination and mutation. Yields each iteration's best.
 
-    Candidates are made and scored `at_once` at a time, which changes no result.
+    Candidates are made and scored `at_once` at a time, which changes no result. With `fill`, offspring
+    are widened to the limits: a narrow subnet can lead by chance in a supernet, but seldom once fine-tuned.
     """
     rng = np.random.default_rng(seed)
 
-    def within_limits(widths: Widths) -> Widths:
-        """Narrow random genes until the subnet is admitted, or is the narrowest."""
-        while (wide := [g for g, o in enumerate(options) if widths[g] > o[0]]) and not admit(widths):
-            gene = wide[rng.integers(len(wide))]
-            narrower = options[gene][list(options[gene]).index(widths[gene]) - 1]
-            widths = (*widths[:gene], narrower, *widths[gene + 1 :])
+    def moved(widths: Widths, step: int) -> Widths | None:
+        """A random gene one choice wider or narrower, if any can be."""
+        places = [list(choices).index(width) + step for choices, width in zip(options, widths, strict=True)]
+        if not (free := [gene for gene, place in enumerate(places) if 0 <= place < len(options[gene])]):
+            return None
+        gene = free[rng.integers(len(free))]
+        return (*widths[:gene], options[gene][places[gene]], *widths[gene + 1 :])
+
+    def fitted(widths: Widths, widen: bool) -> Widths:
+        while not admit(widths) and (narrower := moved(widths, -1)):
+            widths, widen = narrower, False
+        while widen and (wider := moved(widths, 1)) and admit(wider):
+            widths = wider
         return widths
 
     def mixed(first: Widths, second: Widths, chance: float) -> Widths:
@@ -46,8 +56,8 @@ def evolve(
             yield mixed(parents[rng.integers(len(parents))], draw_widths(options, rng), settings.mutation)
 
     generation: Iterator[Widths] = (draw_widths(options, rng) for _ in range(settings.population))
-    for _ in range(settings.iterations):
-        while some := [within_limits(widths) for widths in islice(generation, at_once)]:
+    for iteration in range(settings.iterations):
+        while some := [fitted(widths, fill and iteration > 0) for widths in islice(generation, at_once)]:
             race.enter(some)
         ranking = race.settle(_LEADERS)
         yield race.best()

@@ -80,7 +80,8 @@ class Search:
         race_started = journal.seconds
         with suppress(_OutOfTime):
             self._race, self._deadline = race, seconds - reserve
-            for best in evolve(race, self._options, self._admit, settings, seed, team.size):
+            fill = bool(self._limits.given())
+            for best in evolve(race, self._options, self._admit, settings, seed, team.size, fill=fill):
                 history.append({"iteration": len(history) + 1} | self._facts(best, race.entries[best].fid))
                 spent = (journal.seconds - race_started) / max(seconds - race_started, 1e-9)
                 progress(STAGE, min(1, max(len(history) / settings.iterations, spent)))

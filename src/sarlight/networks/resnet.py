@@ -12,6 +12,9 @@ from sarlight.networks.winograd import WideConv
 TAP_EVERY = 3
 """Distillation compares the trunk at its input and after every third block."""
 _SQUEEZE = 16
+_QUIET_START = 0.1
+"""At full scale, the first pictures are loud noise. Without a pixel loss, the network then learns to drown it
+by saturating the tanh with fine green and magenta stripes, to which VGG is nearly blind."""
 
 
 def _conv(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Conv2d:
@@ -97,6 +100,7 @@ class ResnetGenerator(Generator):
             _conv(width, outputs, 7),
         )
         initialise(self)
+        self.decoder[-1].get_parameter("weight").data *= _QUIET_START
 
     def encode(self, sar: Tensor) -> Tensor:
         encoded: Tensor = self.encoder(sar)

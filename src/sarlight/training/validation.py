@@ -98,4 +98,4 @@ def _draw(rows: Sequence[Sequence[Pixels]], path: Path) -> None:
         for column, image in enumerate(images):
             sheet.paste(Image.fromarray(image), (column * side, row * side))
     with staged(path) as scratch:
-        sheet.save(scratch, quality=92)
+        sheet.save(scratch, quality=92, subsampling=0)  # or fine stripes of colour would average to grey
