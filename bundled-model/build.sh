@@ -1,15 +1,20 @@
 #!/usr/bin/env bash
-# Rebuilds the bundled model: build.sh DATA WORK [TRAINING OPTIONS]. Run it again to resume.
+# Rebuilds the bundled model: build.sh DATA WORK [OPTIONS OF TRAIN AND COMPRESS]. Run it again to resume.
 set -euo pipefail
 here=$(dirname "$0") data=$1 work=$2
 shift 2
 
 [ -e "$work/rendered" ] || { python "$here/render.py" "$data" "$work/datasets"; touch "$work/rendered"; }
-python -m sarlight train "$work"/datasets/* -o "$work/run" --recipe "$here/sentinel-1.toml" "$@"
-python -m sarlight export "$work/run" -o "$here/../src/sarlight/model/sentinel-1.onnx" --int8 --overwrite
+python -m sarlight train "$work"/datasets/* -o "$work/teacher" --recipe "$here/sentinel-1.toml" "$@"
+
+# Multiples of 16, since ONNX Runtime's int8 kernels take no less time for fewer channels.
+widths="[[16,32,48], [32,48], [48,64,80], [64,96,128], [96,128,192], [64,128], [64,128], [48,64,80], [32,48]]"
+python -m sarlight compress "$work/teacher" -o "$work/student" --max-gmacs 0.33 --set "search.options=$widths" \
+    --set supernet.share=0.25 --set search.iterations=4 --steps 4000 "$@"
+python -m sarlight export "$work/student" -o "$here/../src/sarlight/model/sentinel-1.onnx" --int8 --overwrite
 
 # int8 cannot be trained further, so the float weights are kept too.
-python - "$work/run" <<'PYTHON'
+python - "$work/student" <<'PYTHON'
 import sys
 from pathlib import Path
 from sarlight.model.run import RunFolder
