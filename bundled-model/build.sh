@@ -9,7 +9,7 @@ python -m sarlight train "$work"/datasets/* -o "$work/teacher" --recipe "$here/s
 
 # Multiples of 16, since ONNX Runtime's int8 kernels take no less time for fewer channels.
 widths="[[16,32,48], [32,48], [48,64,80], [64,96,128], [96,128,192], [64,128], [64,128], [48,64,80], [32,48]]"
-python -m sarlight compress "$work/teacher" -o "$work/student" --max-gmacs 0.33 --set "search.options=$widths" \
+python -m sarlight compress "$work/teacher" -o "$work/student" --max-gmacs 0.31 --set "search.options=$widths" \
     --set supernet.share=0.25 --set search.iterations=4 --steps 4000 "$@"
 python -m sarlight export "$work/student" -o "$here/../src/sarlight/model/sentinel-1.onnx" --int8 --overwrite
 

@@ -47,6 +47,23 @@ def test_a_cog_holds_its_pixels_mask_and_overviews(tmp_path, monkeypatch, height
     assert max(valid.shape) <= 256
 
 
+@pytest.mark.parametrize("gaps", [0, 0.3])
+@pytest.mark.parametrize(("height", "width"), [(1, 2), (256, 512), (600, 777)])
+def test_a_png_holds_its_pixels_mask_and_tags(tmp_path, height, width, gaps):
+    rng = np.random.default_rng(height)
+    valid = rng.random((height, width)) >= gaps
+    picture = rng.integers(0, 256, (height, width, 3), np.uint8) * valid[..., None]
+    with picture_file(
+        path := tmp_path / "a.png", Grid(height, width), {"SCENE": "Tromsø 北.tif"}
+    ) as pyramid:
+        for window in tiles(height, width, 512):
+            pyramid.add(window, picture[window.slices()], valid[window.slices()])
+    Image.open(path).verify()
+    assert np.array_equal(Image.open(path), picture if valid.all() else np.dstack([picture, valid * 255]))
+    assert np.array_equal(read(path)[0], picture)
+    assert Image.open(path).text == {"SCENE": "Tromsø 北.tif"}
+
+
 def terms(*leading):
     return [*leading, *[0] * (20 - len(leading))]
 

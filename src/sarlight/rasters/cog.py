@@ -4,6 +4,8 @@ GDAL's COG driver copies a finished raster: it decodes it, builds overviews and 
 again, which takes longer than the translation. This writes the same layout from a `Pyramid`.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -44,14 +46,20 @@ def _crs_tags(wkt: str) -> list[Tag]:
     return [tag for tag in _as_gdal_writes({"crs": wkt}, {}) if tag.code in _CRS_TAGS]
 
 
-def _as_gdal_writes(georeferencing: dict[str, Any], tags: dict[str, str]) -> list[Tag]:
-    """The TIFF tags in which GDAL would state this place and metadata, taken from a one-pixel file."""
+@contextmanager
+def one_pixel(georeferencing: dict[str, Any], tags: dict[str, str]) -> Iterator[MemoryFile]:
+    """A GeoTIFF that shows how GDAL would state this place and metadata."""
     profile = {"width": 1, "height": 1, "count": 1, "dtype": "uint8", "endianness": "little"}
     with MemoryFile() as memory:
         with georeferencing_optional:
             pixel = memory.open(driver="GTiff", **profile, **georeferencing)
         with pixel:
             pixel.update_tags(**tags)
+        yield memory
+
+
+def _as_gdal_writes(georeferencing: dict[str, Any], tags: dict[str, str]) -> list[Tag]:
+    with one_pixel(georeferencing, tags) as memory:
         return [tag for tag in first_directory(memory.read()) if tag.code >= _FIRST_PRIVATE_TAG]
 
 

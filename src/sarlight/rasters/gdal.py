@@ -4,9 +4,11 @@ import os
 import threading
 import warnings
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import rasterio
+import rasterio.shutil
 from rasterio.errors import NotGeoreferencedWarning
 
 STRICT = {"GDAL_ERROR_ON_LIBJPEG_WARNING": True, "GDAL_PNG_WHOLE_IMAGE_OPTIM": False}
@@ -51,3 +53,12 @@ class _GeoreferencingOptional:
 
 
 georeferencing_optional = _GeoreferencingOptional()
+
+
+def convert(source: Path | str, target: Path, driver: str, *, sidecar: bool, **options: Any) -> None:
+    """Copy a raster to a format that keeps its georeferencing in a `sidecar`, or loses it."""
+    try:
+        with rasterio.Env(GDAL_PAM_ENABLED=sidecar), georeferencing_optional:
+            rasterio.shutil.copy(source, target, driver, **options)
+    except Exception as error:  # rasterio has no public class for GDAL's errors
+        raise OSError(str(error)) from error

@@ -1,19 +1,15 @@
 """Writing a picture tile by tile, in the format that its name asks for."""
 
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import rasterio
-import rasterio.shutil
 
 from sarlight.errors import OutputError
 from sarlight.rasters.cog import write_cog
-from sarlight.rasters.gdal import georeferencing_optional
+from sarlight.rasters.gdal import convert
 from sarlight.rasters.grid import Grid
+from sarlight.rasters.png import write_png
 from sarlight.rasters.pyramid import Pyramid
 
 DRIVERS = {".tif": "COG", ".tiff": "COG", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -43,34 +39,15 @@ def picture_file(path: Path, grid: Grid, tags: dict[str, str]) -> Iterator[Pyram
         raise OutputError(f"{driver} cannot hold {grid.width} x {grid.height} pixels; write a .tif.")
     with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(path.parent)) as spool:
         yield (pyramid := Pyramid(grid.height, grid.width, spool))
-        if driver == "COG":
-            write_cog(path, pyramid, grid, tags)
-            return
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            write_cog(cog := Path(scratch, "picture.tif"), pyramid, grid, tags)
-            _convert(cog, path, pyramid.has_gaps, bool(grid.georeferencing), tags)
+        {"COG": write_cog, "PNG": write_png, "JPEG": _write_jpeg}[driver](path, pyramid, grid, tags)
 
 
-def _convert(cog: Path, path: Path, has_gaps: bool, georeferenced: bool, tags: dict[str, str]) -> None:
-    """Copy line by line. Tags go inside the file, and georeferencing into a sidecar."""
-    driver = driver_for(path)
+def _write_jpeg(path: Path, pyramid: Pyramid, grid: Grid, tags: dict[str, str]) -> None:
+    """GDAL copies a COG line by line. Tags go inside the file, and georeferencing into a sidecar."""
     comment = "\n".join(f"{key}={value}" for key, value in tags.items())
-    options: dict[str, Any] = {"QUALITY": 95, "COMMENT": comment, "INTERNAL_MASK": has_gaps}
-    if driver == "PNG":
-        options = {"ZLEVEL": 1, "WRITE_METADATA_AS_TEXT": True}
-    with (
-        rasterio.Env(GDAL_PAM_ENABLED=georeferenced),
-        georeferencing_optional,
-    ):
-        try:
-            with rasterio.open(cog) as picture:
-                if driver == "PNG" and has_gaps:
-                    rasterio.shutil.copy(picture, view := f"/vsimem/{uuid.uuid4()}.vrt", "VRT")
-                    rasterio.shutil.copy(f"vrt://{view}?bands=1,2,3,mask", path, driver, **options)
-                    rasterio.shutil.delete(view)
-                else:
-                    rasterio.shutil.copy(picture, path, driver, **options)
-        except Exception as error:  # rasterio has no public class for GDAL's errors
-            raise OSError(str(error)) from error
-    if not has_gaps:  # GDAL saves a mask that hides nothing
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        write_cog(cog := Path(scratch, "picture.tif"), pyramid, grid, tags)
+        options = {"QUALITY": 95, "COMMENT": comment, "INTERNAL_MASK": pyramid.has_gaps}
+        convert(cog, path, "JPEG", sidecar=bool(grid.georeferencing), **options)
+    if not pyramid.has_gaps:  # GDAL saves a mask that hides nothing
         path.with_name(f"{path.name}.msk").unlink(missing_ok=True)
