@@ -1,42 +1,58 @@
-"""How well the bundled model's brightness follows the real pictures', on places that it has not seen.
+"""How well a model's brightness follows the real pictures', on places that it has not seen.
 
-Usage: python benchmarks/fidelity.py SENTINEL_WORLD
+Usage: python benchmarks/fidelity.py SENTINEL_WORLD [MODEL]
 
-It prints mean correlations over the test pairs that index.csv does not flag as snow or open water.
+It prints mean correlations over the test pairs that index.csv does not flag as snow or open water. Other
+pixel sizes are resampled from those pairs, and smoothed over the same 30 m of ground.
 """
 
 import csv
 import sys
 import warnings
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, zoom
 
 import sarlight
+from sarlight.radiometry.units import cell_means
 
 
-def main(folder: Path) -> None:
+def resampled(image: np.ndarray, pixel_m: int) -> np.ndarray:
+    if pixel_m < 10:
+        return zoom(image, (1, 10 / pixel_m, 10 / pixel_m), order=1, grid_mode=True, mode="nearest")
+    return cell_means(image, pixel_m // 10, pixel_m // 10)
+
+
+def main(folder: Path, model: sarlight.Model) -> None:
     warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
     with (folder / "index.csv").open() as index:
         names = [row["id"] for row in csv.DictReader(index) if row["split"] == "test" and not row["flag"]]
     correlations = defaultdict(list)
-    for name in names:
+    for name, pixel_m in product(names, (10, 8, 20, 30)):
         db, reflectance = (
-            rasterio.open(folder / f"test/{side}/{name}.tif").read() for side in ("sar", "optical")
+            rasterio.open(folder / f"test/{side}/{name}.tif").read(out_dtype="f4")
+            for side in ("sar", "optical")
         )
-        truth = gaussian_filter(np.sqrt(reflectance.mean(0)), 3).ravel()
+        db, truth = (
+            10 * np.log10(resampled(10 ** (db / 10), pixel_m)),
+            resampled(reflectance, pixel_m).mean(0) ** 0.5,
+        )
         inputs = {"vv,vh": db, "vv": db[0], "vh": db[1]}
-        guesses = {pol: sarlight.translate(bands, pol=pol).mean(2) for pol, bands in inputs.items()}
+        guesses = {
+            pol: sarlight.translate(bands, model=model, pol=pol).mean(2) for pol, bands in inputs.items()
+        }
         for label, brightness in (guesses | {"inverted VH, no model": -db[1]}).items():
-            correlations[label].append(np.corrcoef(gaussian_filter(brightness, 3).ravel(), truth)[0, 1])
-    for label, values in correlations.items():
-        print(f"{label}: {np.mean(values):.2f} over {len(values)} pairs")
+            smooth = [gaussian_filter(image, 30 / pixel_m).ravel() for image in (brightness, truth)]
+            correlations[pixel_m, label].append(np.corrcoef(*smooth)[0, 1])
+    for (pixel_m, label), values in correlations.items():
+        print(f"{pixel_m} m, {label}: {np.mean(values):.3f} over {len(values)} pairs")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sarlight.Model(*sys.argv[2:]))

@@ -17,6 +17,15 @@ from sarlight.radiometry.optical import render_reflectance
 from sarlight.radiometry.polarisation import typical_db
 
 WATER = np.array([0.008, 0.024, 0.040])
+LANDS = (
+    "los-angeles",
+    "san-antonio",
+    "sen12ms-cr",
+    "bigearthnet",
+    "biomassters",
+    "sen1-2",
+    "simulated-countryside",
+)
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, int], knots: int) -> NDArray:
@@ -87,9 +96,9 @@ def flooded_share(rng: np.random.Generator, shape: tuple[int, int], harbours: bo
 
 
 def simulate_shores(output: Path, seas: list[NDArray], count: int = 120, side: int = 256) -> None:
-    """Real land partly under simulated water. Real shores are too few to teach a sharp waterline."""
+    """Land partly under simulated water. Real shores are too few to teach a sharp waterline."""
     rng = np.random.default_rng(1)
-    for name in ("los-angeles", "san-antonio", "sen12ms-cr", "bigearthnet", "biomassters", "sen1-2"):
+    for name in LANDS:
         reader = SplitReader(
             Dataset(output.with_name(name), {"polarisation": "vv"} if name == "sen1-2" else {}), "train"
         )

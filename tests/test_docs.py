@@ -16,12 +16,14 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, scene_file, request):
     for name, band in zip(("VV", "VH"), scene().db, strict=True):
         write(tmp_path / f"scene_{name}.tif", band)
     script = "".join(blocks(page, "sh")).replace("make demo", "sarlight demo").replace("make test", "")
-    if "my-data" in script:
+    quick = "], minutes=10", ", 'validation.chips=0'], steps=2"
+    programs = [code.replace(*quick) for code in blocks(page, "python")]
+    if "my-data" in script + "".join(programs):
         (tmp_path / "my-data").symlink_to(request.getfixturevalue("dataset"))
     script = script.replace("--minutes 10", "--minutes 0.02 --set validation.chips=0")
     script = script.replace("--max-gmacs 0.1", "--max-gmacs 0.1 --set search.chips=2")
@@ -30,7 +32,7 @@ def test_the_examples_run(page, tmp_path, scene_file, request):
     environment = os.environ | {"PATH": f"{SARLIGHT.parent}{os.pathsep}{os.environ['PATH']}"}
     for command in (
         ["bash", "-e", "-c", script],
-        *([sys.executable, "-c", code] for code in blocks(page, "python")),
+        *([sys.executable, "-c", code] for code in programs),
     ):
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

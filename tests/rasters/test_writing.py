@@ -53,9 +53,7 @@ def test_a_png_holds_its_pixels_mask_and_tags(tmp_path, height, width, gaps):
     rng = np.random.default_rng(height)
     valid = rng.random((height, width)) >= gaps
     picture = rng.integers(0, 256, (height, width, 3), np.uint8) * valid[..., None]
-    with picture_file(
-        path := tmp_path / "a.png", Grid(height, width), {"SCENE": "Tromsø 北.tif"}
-    ) as pyramid:
+    with picture_file(path := tmp_path / "a.png", Grid(height, width), {"SCENE": "Tromsø 北.tif"}) as pyramid:
         for window in tiles(height, width, 512):
             pyramid.add(window, picture[window.slices()], valid[window.slices()])
     Image.open(path).verify()
