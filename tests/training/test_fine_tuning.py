@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 import sarlight
 from sarlight.errors import SarlightError
 from sarlight.model.run import RunFolder
+from sarlight.training.manifest import Manifest
 from sarlight.training.start import Start
 
 STILL = ["data.batch=2", "data.crop_px=64", "validation.chips=0", "optimiser.rate=1e-9"]
@@ -25,6 +26,16 @@ def test_a_run_starts_as_the_model_that_it_is_from(source, small_run, tmp_path):
         sarlight.train(
             data, tmp_path / "run", from_model=small_run("fast"), steps=2, overrides=STILL + frozen
         )
+
+
+def test_a_run_from_an_earlier_releases_bundled_model_resumes(small_run, tmp_path):
+    data, run = make_dataset(tmp_path / "mine", (1, 0, 0)), RunFolder(tmp_path / "run")
+    sarlight.train(data, run.path, from_model=small_run("fast-teacher"), steps=1, overrides=STILL)
+    manifest = Manifest.read(run)
+    manifest.start["from"] = "weights e31fa2a3"  # the model of 0.1.0 and 0.2.0
+    manifest.write(run)
+    assert sarlight.train(data, run.path, from_model="bundled", steps=2, overrides=STILL).steps == 2
+    assert Manifest.read(run) == manifest
 
 
 def test_what_cannot_be_fine_tuned_is_refused(small_run, dataset, tmp_path):

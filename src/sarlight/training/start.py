@@ -1,7 +1,7 @@
 """The trained model that `--from` starts a run with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from sarlight.training.tables import parse_overrides
 
 BUNDLED_WEIGHTS = BUNDLED.with_suffix(".safetensors")
 TUNING_RECIPE = "fine-tuning"
+EARLIER_BUNDLED = ("weights e31fa2a3",)
+"""The checksums of the models that earlier releases bundled."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,14 @@ class Start:
     sides: list[Side]
     tensors: dict[str, Tensor]
     record: dict[str, Any]
+
+    @classmethod
+    def for_run(cls, model: StrPath, run: RunFolder) -> "Start":
+        """A run that began `--from bundled` in an earlier release resumes from what it holds itself."""
+        resumes = names_bundled(model) and run.has_begun()
+        if resumes and (record := Manifest.read(run).start).get("from") in EARLIER_BUNDLED:
+            return replace(cls.load(run.path), record=record)
+        return cls.load(model)
 
     @classmethod
     def load(cls, model: StrPath) -> "Start":

@@ -62,7 +62,8 @@ def train(
     "data.batch=4". With `steps`, a run on the CPU is repeatable and resumes exactly. `devices`
     processes share each batch.
     """
-    budget, start = Budget.of(minutes, steps), None if from_model is None else Start.load(from_model)
+    budget, run = Budget.of(minutes, steps), RunFolder(Path(output))
+    start = None if from_model is None else Start.for_run(from_model, run)
     settings = start.recipe(recipe, overrides) if start else load_recipe(recipe or DEFAULT_RECIPE, overrides)
     folders = open_datasets(as_paths(datasets), settings.datasets)
     records = [DatasetRecord.of(folder, paired=settings.paired) for folder in folders]
@@ -73,7 +74,7 @@ def train(
         datasets=records,
         start=start.record if start else {},
     )
-    job = (RunFolder(Path(output)), request, folders, budget, start)
+    job = (run, request, folders, budget, start)
     return in_processes(_train, job, settings.data.batch, device, devices, progress)
 
 
