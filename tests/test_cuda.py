@@ -31,6 +31,8 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(dataset, tmp_path):
 
 @pytest.mark.parametrize("name", ["fast", "fast-unpaired", "ilf-bdsnet", "pix2pix", "sa-cyclegan"])
 def test_replayed_steps_equal_eager_ones(name, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+
     def losses_after(eager_steps):
         monkeypatch.setattr(replay, "_EAGER_STEPS", eager_steps)
         learner = learner_for(name, "cuda")

@@ -31,13 +31,20 @@ def solid(blank: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
     return covered
 
 
-def mask_undeclared(values: Floats, *, zero_borders: bool) -> None:
+def is_clipped_at_zero(sample: Floats) -> bool:
+    """Whether dB rise right up to zero and no further, as in SEN12MS-CR. Then zeros are bright ground."""
+    return bool(sample.size and sample.max() == 0 and sample[sample < 0].max(initial=-np.inf) > -0.5)
+
+
+def mask_undeclared(values: Floats, *, zero_borders: bool, zeros_are_data: bool = False) -> None:
     """Set infinities, fill values and solid zeros in (bands, H, W) to NaN, in place.
 
     The result is exact `SLIVER_PX` inside the array's edge.
     """
     for band in values:
         lowest, blank = np.fmin.reduce(band, axis=None), band == 0
+        if zeros_are_data:
+            blank[:] = False
         if lowest <= max(_FILL_VALUES):
             blank |= np.isin(band, _FILL_VALUES)
         if zero_borders and blank.any():
