@@ -2,11 +2,13 @@
 
 Usage: python benchmarks/learning.py RUN...
 
-Each cell has the minutes, steps, KID x 1000 and LPIPS of the validation nearest to that share of the run.
+It lists the validations nearest to an eighth, a quarter, half and all of each run.
 """
 
 import sys
 from pathlib import Path
+
+import numpy as np
 
 import sarlight
 from sarlight.model.run import RunFolder
@@ -14,16 +16,20 @@ from sarlight.model.run import RunFolder
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 
 
-def cell(scored: list[dict], share: float) -> str:
-    line = min(scored, key=lambda line: abs(line["seconds"] - share * scored[-1]["seconds"]))
-    scores = f"{1000 * line['validation']['kid']:.0f}, {line['validation']['lpips']:.3f}"
-    return f"{line['seconds'] / 60:.1f} min, {line['step']:,} steps: {scores}"
+def cells(scored: list[dict]) -> list[str]:
+    seconds = np.array([line["seconds"] for line in scored])
+    nearest = sorted({np.abs(seconds - share * seconds[-1]).argmin() for share in SHARES})
+    return [
+        f"{line['seconds']:,.0f} s ({line['step']:,}): {1000 * scores['kid']:.0f}, {scores['lpips']:.3f}"
+        for line in (scored[index] for index in nearest)
+        for scores in [line["validation"]]
+    ]
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    print("| Recipe | An eighth | A quarter | Half | The end |\n|---|---|---|---|---|")
+    print("| Recipe | Time (steps): KID x 1000, LPIPS |\n|---|---|")
     for run in map(Path, sys.argv[1:]):
         scored = [line for line in RunFolder(run).read_metrics() if "validation" in line]
-        print(f"| `{sarlight.info(run)['recipe']}` | {' | '.join(cell(scored, share) for share in SHARES)} |")
+        print(f"| `{sarlight.info(run)['recipe']}` | {'; '.join(cells(scored))} |")

@@ -46,7 +46,8 @@ def plain_step(learner: Learner, sar: torch.Tensor, picture: torch.Tensor) -> Ca
         made = generator(x)
         on_made, on_real, on_detached = (critic(torch.cat([x, p], 1)) for p in (made, y, made.detach()))
         loss = sum((seen[-1] - 1).square().mean() for seen in on_made)
-        loss += 10 * sum(F.l1_loss(a, b) for a, b in zip(features(made), features(y), strict=True))
+        maps = zip(learner.objective.weights.layers, features(made), features(y), strict=True)
+        loss += 10 * sum(weight * F.l1_loss(a, b) for weight, a, b in maps)
         for ours, theirs in zip(on_made, on_real, strict=True):
             loss += 10 * sum(F.l1_loss(a, b.detach()) for a, b in zip(ours[:-1], theirs, strict=False))
         pairs = zip(on_detached, on_real, strict=True)

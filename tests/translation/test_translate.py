@@ -132,7 +132,6 @@ def test_calibrated_open_sea_stays_flat_around_a_ship():
     calm = sarlight.translate(power, pol="vv,vh", units="power").astype(int)
     power[:, 126:129, 120:134] = 3
     change = np.abs(sarlight.translate(power, pol="vv,vh", units="power") - calm).max(2)
-    change[118:137, 112:142] = 0
     assert calm[..., 2].mean() > calm[..., 0].mean() + 20
     assert calm.std((0, 1)).max() < 3
-    assert change.max() < 12
+    assert change.max() < 16

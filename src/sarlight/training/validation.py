@@ -71,7 +71,10 @@ class Validator:
 
 def warnings_about(scores: dict[str, Any], subject: str) -> Iterator[str]:
     if abs(copying := scores.get("input_correlation", 0)) > COPYING:
-        yield f"{subject} copies its input (correlation {copying:.2f}); train longer, or lower loss.cycle."
+        yield (
+            f"{subject} copies its input (correlation {copying:.2f}); train it, or a student's teacher, "
+            "for longer or with a lower loss.cycle."
+        )
     if (agreement := scores.get("truth_correlation", 0)) < SWAPPED:
         yield (
             f"{subject} swaps bright and dark (correlation {agreement:.2f} with the validation pairs); "
