@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sarlight.translation.demo import demo
     from sarlight.translation.translate import translate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Model",
     "SarlightError",
