@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuilds the bundled model: build.sh DATA WORK [OPTIONS OF TRAIN AND COMPRESS]. Run it again to resume.
+# Rebuilds the bundled model: build.sh DATA WORK [--device D] [--seed N]. Run it again to resume.
 set -euo pipefail
 here=$(dirname "$0") data=$1 work=$2
 shift 2

@@ -84,15 +84,12 @@ def test_stray_zeros_are_dark_pixels_and_not_holes(tmp_path):
     assert picture_of(write(tmp_path / "a.tif", power, NAMES), tmp_path)[1][1:-1].all()
 
 
-def test_a_town_clipped_at_0_db_is_no_hole_but_a_border_still_is(tmp_path):
-    db = np.minimum(DB, 0)
+def test_a_town_clipped_at_0_db_is_no_hole_but_gaps_and_borders_are(tmp_path):
+    db, valid = np.minimum(DB, 0), np.ones(DB.shape[1:], bool)
     db[0, 200:220, 200:220] = 0
-    assert picture_of(write(tmp_path / "a.tif", db, NAMES), tmp_path)[1].all()
-    db[:, :40] = 0
-    assert not picture_of(write(tmp_path / "a.tif", db, NAMES), tmp_path)[1][:40].any()
-    rural = np.minimum(DB, -3)
-    rural[:, :40, :40] = rural[:, 100, 100] = 0
-    assert not picture_of(write(tmp_path / "a.tif", rural, NAMES), tmp_path)[1][:40, :40].any()
+    db[:, 100:110, 300:310] = valid[100:110, 300:310] = 0
+    db[1, :40, :40] = valid[:40, :40] = 0
+    assert np.array_equal(picture_of(write(tmp_path / "a.tif", db, NAMES), tmp_path)[1], valid)
 
 
 def test_a_scene_that_is_nearly_all_nodata_is_found(tmp_path):

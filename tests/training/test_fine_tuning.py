@@ -38,6 +38,11 @@ def test_a_run_from_an_earlier_releases_bundled_model_resumes(small_run, tmp_pat
     assert Manifest.read(run) == manifest
 
 
+def test_the_bundled_weights_are_those_on_record():
+    """Whoever replaces a released model must add this checksum to EARLIER_BUNDLED."""
+    assert Start.load("bundled").record["from"] == "weights 7fd7366a"
+
+
 def test_what_cannot_be_fine_tuned_is_refused(small_run, dataset, tmp_path):
     unnamed = make_dataset(tmp_path / "data", (1, 0, 0), bands=(0, 1, 1), names=None)
     for data, options, message in (

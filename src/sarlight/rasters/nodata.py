@@ -31,24 +31,21 @@ def solid(blank: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
     return covered
 
 
-def is_clipped_at_zero(sample: Floats) -> bool:
-    """Whether dB rise right up to zero and no further, as in SEN12MS-CR. Then zeros are bright ground."""
-    return bool(sample.size and sample.max() == 0 and sample[sample < 0].max(initial=-np.inf) > -0.5)
-
-
-def mask_undeclared(values: Floats, *, zero_borders: bool, zeros_are_data: bool = False) -> None:
+def mask_undeclared(values: Floats, *, zero_borders: bool) -> None:
     """Set infinities, fill values and solid zeros in (bands, H, W) to NaN, in place.
 
     The result is exact `SLIVER_PX` inside the array's edge.
     """
-    for band in values:
-        lowest, blank = np.fmin.reduce(band, axis=None), band == 0
-        if zeros_are_data:
-            blank[:] = False
+    zeros = values == 0
+    # Zeros beside another band's data are mostly clipped values, such as a town at 0 dB in SEN12MS-CR.
+    clipped = zeros & (~zeros & ~np.isnan(values)).any(0) if len(values) > 1 and zeros.any() else None
+    for number, (band, blank) in enumerate(zip(values, zeros, strict=True)):
+        lowest = np.fmin.reduce(band, axis=None)
         if lowest <= max(_FILL_VALUES):
             blank |= np.isin(band, _FILL_VALUES)
         if zero_borders and blank.any():
-            band[solid(blank, SOLID_PX) | solid(blank | np.isnan(band), SLIVER_PX)] = np.nan
+            sure = blank if clipped is None else blank & ~clipped[number]
+            band[solid(sure, SOLID_PX) | solid(blank | np.isnan(band), SLIVER_PX)] = np.nan
         if lowest < LOWEST_VALUE or np.fmax.reduce(band, axis=None) == np.inf:
             band[((band < LOWEST_VALUE) & (band != -np.inf)) | (band == np.inf)] = np.nan
 

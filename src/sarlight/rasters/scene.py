@@ -49,7 +49,6 @@ class Scene:
 
     MAX_LOOKS = _READ_BUDGET_PX // 16
     is_colour: bool | None
-    _zeros_are_data = False
 
     def __init__(
         self,
@@ -89,10 +88,6 @@ class Scene:
                 if self.is_colour and pol is None:
                     raise ColourError(_COLOUR_ADVICE) from None
                 raise
-        self._zeros_are_data = (
-            any(band.units == "db" and nodata.is_clipped_at_zero(cells[band.index]) for band in self.bands)
-            and not self._has_black_corners()
-        )
 
     @property
     def notes(self) -> list[str]:
@@ -192,14 +187,13 @@ class Scene:
         if not inside.height or not inside.width:
             return np.full((len(bands), window.height, window.width), np.nan, np.float32)
         values = outer.padded(self.source.read(inside, bands), inside)
-        nodata.mask_undeclared(values, zero_borders=self._zero_borders, zeros_are_data=self._zeros_are_data)
+        nodata.mask_undeclared(values, zero_borders=self._zero_borders)
         return values[:, *window.slices(outer)]
 
     def _has_zero_borders(self) -> bool:
         """An 8-bit stretch also clips lakes to zero, so there it takes two black corners."""
-        return self.source.bands[0].dtype != "uint8" or self._has_black_corners()
-
-    def _has_black_corners(self) -> bool:
+        if self.source.bands[0].dtype != "uint8":
+            return True
         corners = nodata.corners_of(self.grid.height, self.grid.width)
         return sum(not self.source.read(corner, [0]).any() for corner in corners) >= 2
 
