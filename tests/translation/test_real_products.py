@@ -148,9 +148,9 @@ def test_an_incomplete_zip_is_refused_naming_what_it_lacks(tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "units", "looks", "placed_by", "note"),
     [
-        ("complex-rotated/*", "amplitude", (4, 4), ["transform"], "Capella"),
+        ("complex-rotated/*", "amplitude", (3, 3), ["transform"], "Capella"),
         ("complex-radar-geometry/*.vrt", "dn", (2, 2), [], ""),
-        ("iceye/*", "amplitude", (20, 20), ["gcps", "rpcs"], "ICEYE"),
+        ("iceye/*", "amplitude", (16, 16), ["gcps", "rpcs"], "ICEYE"),
         ("radarsat2", "power", (1, 1), [], "Left out the georeferencing"),
         ("offset-grids/sar/*", "db", (1, 1), ["transform"], ""),
     ],

@@ -26,7 +26,7 @@ def evolve(
     """Fitness evaluation, natural selection, recombination and mutation. Yields each iteration's best.
 
     Candidates are made and scored `at_once` at a time, which changes no result. With `fill`, offspring
-    are widened towards the limits: a narrow subnet can lead by chance in a supernet, but seldom once fine-tuned.
+    are widened towards the limits: a narrow subnet can lead in a supernet, but seldom once fine-tuned.
     """
     rng = np.random.default_rng(seed)
 
