@@ -6,6 +6,7 @@ The scenes repeat a simulated one, and take up to 6 GB of temporary space (--all
 sizes and layouts, and the Python interface).
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -75,6 +76,7 @@ def main(everything: bool) -> None:
                 Path(folder, "picture.png" if "PNG" in name else "picture.tif"),
             )
             write_scene(scene, size, **options)
+            os.sync()  # or flushing the scene to disk would run beside the translation
             command = [SARLIGHT, "translate", scene, "-o", picture, "--quiet", "--overwrite"]
             if "Python" in name:
                 command = [sys.executable, "-c", PYTHON_CALL, scene, picture]

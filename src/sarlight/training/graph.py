@@ -99,17 +99,22 @@ def _rounded_keeping_sums(weight: Floats) -> tuple[Floats, float]:
 def _append_unfolding(model: onnx.ModelProto, cell_px: int) -> None:
     """Round the cells to bytes first, and only then move them into place."""
     constants: dict[str, Any] = {
-        "one": np.array(1, np.float32),
-        "zero": np.array(0, np.uint8),
         "cell_shape": np.array([0, 0, 0, cell_px, 3 * cell_px], np.int64),
         "growth": np.array([1, cell_px, cell_px, 0], np.int64),
         "colours": np.array([0, 0, 0, 3], np.int64),
     }
     graph = model.graph
+    if (last := next(node for node in graph.node if _CELLS in node.output)).op_type == "DequantizeLinear":
+        # The cells of an int8 network are these very bytes, and the round trip takes 5% of its time.
+        rounding = helper.make_node("Identity", [last.input[0]], ["bytes"])
+        graph.node.remove(last)
+    else:
+        constants |= {"one": np.array(1, np.float32), "zero": np.array(0, np.uint8)}
+        rounding = helper.make_node("QuantizeLinear", [_CELLS, "one", "zero"], ["bytes"])
     graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in constants.items())
     graph.node.extend(
         [
-            helper.make_node("QuantizeLinear", [_CELLS, "one", "zero"], ["bytes"]),
+            rounding,
             helper.make_node("Transpose", ["bytes"], ["by_cell"], perm=[0, 2, 3, 1]),
             helper.make_node("Reshape", ["by_cell", "cell_shape"], ["by_cell_row"]),
             helper.make_node("Transpose", ["by_cell_row"], ["by_row"], perm=[0, 1, 3, 2, 4]),
