@@ -66,7 +66,10 @@ def main(everything: bool) -> None:
                 {"bands": 2, "power": True, "border": True, **compressed},
             ),
         ]
-    student_rate = float(timed(sys.executable, Path(__file__).with_name("student.py")).stdout)
+    # The best of three, since one slow moment of the yardstick would flatter every row.
+    student_rate = max(
+        float(timed(sys.executable, Path(__file__).with_name("student.py")).stdout) for _ in range(3)
+    )
     print(f"ILF-BDSNet's student alone, fp32 PyTorch: {student_rate:.2f} Mpx/s\n")
     print("| Scene | Pixels | Seconds | Mpx/s | Against the student | Peak MB |\n|---|---|---|---|---|---|")
     for name, size, options in jobs:
