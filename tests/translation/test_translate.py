@@ -135,3 +135,5 @@ def test_calibrated_open_sea_stays_flat_around_a_ship():
     assert calm[..., 2].mean() > calm[..., 0].mean() + 20
     assert calm.std((0, 1)).max() < 3
     assert change.max() < 16
+    change[118:137, 112:142] = 0
+    assert change.max() < 12
